@@ -1,0 +1,1 @@
+"""Agents: how they explore, estimate and learn. Plain Python, which `simulation` compiles."""

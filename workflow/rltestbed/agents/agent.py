@@ -1,0 +1,51 @@
+"""An agent is a rule, an estimator and, on an MDP, a learner."""
+
+from rltestbed.agents.estimator import Estimator
+from rltestbed.agents.learner import Learner
+from rltestbed.agents.rule import Rule
+from rltestbed.agents.state import State
+from rltestbed.core.choice import argmax
+from rltestbed.core.errors import StudyError
+from rltestbed.core.random import Random
+from rltestbed.core.settings import Settings
+
+
+class Agent(Settings):
+    rule: Rule
+    estimator: Estimator
+    learner: Learner | None = None
+    warmup_pulls: int = 0
+
+    def memory(self) -> tuple[dict[str, float], dict[str, float]]:
+        """The first values of all that the agent keeps for each state, and for each action."""
+        first = self.estimator.initial_value
+        per_action = {"q": first, "n": 0.0, "updates": 0.0, "tally": 0.0, "score": 0.0}
+        own = [self.rule.per_state(), self.rule.per_action(), self.learner.per_action(first) if self.learner else {}]
+        names = [*State.__annotations__, *vars(State), *(name for kept in own for name in kept)]
+        for name in names:
+            if names.count(name) > 1:
+                raise StudyError(f"{self.rule.name} or its learner keeps a number called '{name}', which is taken")
+        return {"runner_up": first} | own[0], per_action | own[1] | own[2]
+
+    def settings(self) -> dict[str, object]:
+        """Every setting that applies, under its key in the config."""
+        learner = {"learner": self.learner.name, **dict(self.learner)} if self.learner else {}
+        estimator = dict(self.estimator) if self.rule.takes_estimator else {}
+        if estimator and self.estimator.averages():
+            estimator["step_size"] = "sample_average"
+        rule = {"explore": self.rule.name, **dict(self.rule)}
+        return learner | rule | estimator | {"warmup_pulls": self.warmup_pulls}
+
+    def choose(self, state: State, rng: Random) -> int:
+        if state.t > self.warmup_pulls * state.k:
+            return self.rule.choose(state, rng)
+        for a in range(state.k):
+            state.score[a] = -state.n[a]
+        return argmax(state.score, rng)
+
+    def take(self, state: State, action: int) -> None:
+        if (action < 0) | (action >= state.k):
+            raise IndexError("the rule chose an action that does not exist")
+        state.t += 1
+        state.n[action] += 1
+        self.rule.after_choice(state, action)

@@ -1,0 +1,31 @@
+from rltestbed.agents.rule import Rule
+from rltestbed.agents.schedule import ProbabilitySchedule
+from rltestbed.agents.state import State
+from rltestbed.core.choice import share_among_best
+from rltestbed.core.random import Random
+
+
+class EpsilonGreedy(Rule):
+    """With chance ε any action, the greedy one included; otherwise a greedy one."""
+
+    name = "epsilon_greedy"
+    one_fixed_point = True
+    epsilon: ProbabilitySchedule
+
+    def choose(self, state: State, rng: Random) -> int:
+        if rng.random() < self.epsilon.at(state.t):
+            return rng.integers(state.k)
+        return state.greedy(rng)
+
+    def probabilities(self, state: State) -> None:
+        epsilon = self.epsilon.at(state.t)
+        share_among_best(state.q, 1 - epsilon, state.score)
+        for a in range(state.k):
+            state.score[a] += epsilon / state.k
+
+    def greedy_in_the_limit(self) -> bool:
+        return self.epsilon.start == 0 or self.epsilon.power > 0
+
+    def optimal_action_ceiling(self, optimal_share: float) -> float | None:
+        epsilon = self.epsilon.start
+        return None if self.greedy_in_the_limit() else 1 - epsilon + epsilon * optimal_share

@@ -1,0 +1,24 @@
+import math
+
+from rltestbed.agents.rule import IndexRule
+from rltestbed.agents.state import State
+from rltestbed.core.settings import NonNegative
+
+
+class UpperConfidenceBound(IndexRule):
+    """The largest Q + c·sqrt(ln t / n), untried actions first (Sutton and Barto, equation 2.10)."""
+
+    name = "ucb"
+    tries_every_action_first = True
+    c: NonNegative
+
+    def per_action(self) -> dict[str, float]:
+        return {"width": math.inf}  # c / sqrt(n)
+
+    def after_choice(self, state: State, action: int) -> None:
+        state.width[action] = self.c / math.sqrt(state.n[action])
+
+    def scores(self, state: State) -> None:
+        growth = math.sqrt(math.log(max(state.t, 2)))  # at t = 1 all are untried, and 0 × inf is undefined
+        for a in range(state.k):
+            state.score[a] = state.q[a] + growth * state.width[a]

@@ -1,0 +1,42 @@
+"""The interface of a temporal-difference learner. A learner is its bootstrap target."""
+
+from typing import ClassVar, NamedTuple
+
+from rltestbed.agents.estimator import Estimator
+from rltestbed.agents.rule import Rule
+from rltestbed.agents.state import State
+from rltestbed.core.random import Random
+from rltestbed.core.settings import Component
+
+
+class Step(NamedTuple):
+    state: State
+    action: int
+    reward: float
+    ended: bool  # a cut-off is not an ending. After an ending, the two fields below mean nothing
+    next_state: State
+    next_action: int  # drawn only for a learner that `draws_next_action`
+    discount: float
+
+
+class Learner(Component):
+    """Define `bootstrap`. Fields are the learner's settings."""
+
+    on_policy: ClassVar[bool] = False  # learns the values of its own rule, rather than Q*
+    draws_next_action: ClassVar[bool] = False  # before the update, and then takes that action
+    needs_probabilities: ClassVar[bool] = False
+
+    def per_action(self, initial_value: float) -> dict[str, float]:
+        """Numbers to keep for each action, as `state.<name>[a]`, with their first values."""
+        return {}
+
+    def bootstrap(self, step: Step, rule: Rule, rng: Random) -> float:
+        """The estimated value of the next state."""
+        raise NotImplementedError
+
+    def update(self, step: Step, rule: Rule, estimator: Estimator, rng: Random) -> None:
+        """Change `step.state.q[step.action]`, and no other estimate."""
+        target = step.reward
+        if not step.ended:
+            target += step.discount * self.bootstrap(step, rule, rng)
+        estimator.update(step.state.q, step.state.updates, step.state.tally, step.action, target)

@@ -1,0 +1,42 @@
+"""A setting that is constant, or that decays as start / n^power."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, model_validator
+
+from rltestbed.core.settings import NonNegative, Settings
+
+
+class Schedule(Settings):
+    """A number, or `{start: x, power: p}` for x / n^p."""
+
+    start: NonNegative
+    power: NonNegative = 0.0
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _from_number(cls, value: Any, validate: Any) -> Any:
+        return validate(value if isinstance(value, dict | Schedule) else {"start": value})
+
+    def at(self, n: float) -> float:
+        return self.start if self.power == 0 else self.start / n**self.power
+
+    def __str__(self) -> str:
+        return f"{self.start:.10g}" + (f" / n^{self.power:.10g}" if self.power else "")
+
+
+def _at_most_one(schedule: Schedule) -> Schedule:
+    if schedule.start > 1:
+        raise ValueError(f"must be at most 1, not {schedule.start:g}")
+    return schedule
+
+
+def _above_zero(schedule: Schedule) -> Schedule:
+    if schedule.start == 0:
+        raise ValueError("must be above 0")
+    return schedule
+
+
+ProbabilitySchedule = Annotated[Schedule, AfterValidator(_at_most_one)]
+PositiveSchedule = Annotated[Schedule, AfterValidator(_above_zero)]
+StepSize = Annotated[PositiveSchedule, AfterValidator(_at_most_one)]

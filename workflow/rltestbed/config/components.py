@@ -1,0 +1,65 @@
+"""Finds the rules, learners and environments: the built-in ones, and those in the user's plug-ins."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from rltestbed.agents import exploration, learners
+from rltestbed.agents.learner import Learner
+from rltestbed.agents.rule import IndexRule, Rule
+from rltestbed.core.errors import StudyError
+from rltestbed.core.plugins import file_of, load_plugin
+from rltestbed.core.settings import Component, canonical
+from rltestbed.environments import kinds
+from rltestbed.environments.environment import Bandit, Environment, Mdp
+
+# For each base class, lists of methods: a plug-in defines at least one from each list.
+NEEDED: dict[type[Component], list[list[str]]] = {
+    Rule: [["choose", "probabilities"]],
+    IndexRule: [["scores"]],
+    Learner: [["bootstrap", "update"]],
+    Bandit: [["reward"]],
+    Mdp: [["starts"], ["actions"]],
+}
+
+
+@cache
+def built_in() -> list[type[Component]]:
+    packages = exploration, learners, kinds
+    names = [module.name for p in packages for module in pkgutil.iter_modules(p.__path__, f"{p.__name__}.")]
+    return [cls for name in names for cls in _defined_in(importlib.import_module(name)) if cls.name]
+
+
+def known_components(plugins: Iterable[Path]) -> list[type[Component]]:
+    known = list(built_in())
+    for path in dict.fromkeys(plugins):
+        own = [cls for cls in _defined_in(load_plugin(path).module) if file_of(cls) and "name" in vars(cls)]
+        if not own:
+            raise StudyError(f'{path} defines no Rule, Learner, Bandit or Mdp that has a name, as in name = "mine"')
+        for cls in own:
+            _check(cls, known, path)
+            known.append(cls)
+    return known
+
+
+def _defined_in(module: ModuleType) -> list[type[Component]]:
+    classes = [value for value in vars(module).values() if isinstance(value, type) and issubclass(value, Component)]
+    return list(dict.fromkeys(classes))
+
+
+def _check(cls: type[Component], known: list[type[Component]], path: Path) -> None:
+    where = f"{path}: {cls.__name__}"
+    if not issubclass(cls, tuple(NEEDED)):
+        raise StudyError(f"{where} must derive from Rule, IndexRule, Learner, Bandit or Mdp")
+    if cls.name != canonical(cls.name):
+        raise StudyError(f"{where}: write its name as '{canonical(cls.name)}'")
+    family = next(family for family in (Rule, Learner, Environment) if issubclass(cls, family))
+    if any(other.name == cls.name and issubclass(other, family) for other in known):
+        raise StudyError(f"{where}: the name '{cls.name}' is taken")
+    for base, needs in NEEDED.items():
+        for methods in needs if issubclass(cls, base) else []:
+            if all(getattr(cls, method) is getattr(base, method) for method in methods):
+                raise StudyError(f"{where} must define {' or '.join(methods)}")

@@ -1,0 +1,57 @@
+"""Choosing from a row of numbers. Every function returns a valid index, even if the row has overflowed."""
+
+import math
+
+import numpy as np
+
+from rltestbed.core.random import Random
+
+
+def maximum(a: float, b: float) -> float:
+    """max(a, b). The compiler swaps in an instruction that it can vectorise."""
+    return max(a, b)
+
+
+def largest(values: np.ndarray) -> float:
+    top = -math.inf
+    for i in range(len(values)):
+        top = maximum(top, values[i])
+    return top
+
+
+def argmax(values: np.ndarray, rng: Random) -> int:
+    """The index of the largest value, with ties broken uniformly at random."""
+    top = largest(values)
+    ties = position = 0
+    for i in range(len(values)):
+        ties += values[i] == top
+        position += i if values[i] == top else 0
+    if ties <= 1:
+        return position
+    skip = rng.integers(ties)
+    position = -1
+    while skip >= 0:
+        position += 1
+        skip -= values[position] == top
+    return position
+
+
+def share_among_best(values: np.ndarray, share: float, out: np.ndarray) -> None:
+    """Divide `share` evenly among the largest values, and give the others 0. `out` may be `values`."""
+    top = largest(values)
+    ties = 0
+    for i in range(len(values)):
+        ties += values[i] == top
+    for i in range(len(values)):
+        out[i] = share / ties if values[i] == top else 0.0
+
+
+def sample(weights: np.ndarray, total: float, rng: Random) -> int:
+    """An index drawn in proportion to `weights`, which sum to `total`."""
+    threshold = rng.random() * total
+    cumulative = 0.0
+    passed = 0
+    for i in range(len(weights) - 1):
+        cumulative += weights[i]
+        passed += cumulative <= threshold
+    return passed

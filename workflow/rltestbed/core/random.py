@@ -1,0 +1,109 @@
+"""Random draws for compiled code: SplitMix64 (Steele, Lea and Flood, 2014) and what is built on it.
+
+A stream is one 64-bit counter, so every run can own several and start them at no cost.
+"""
+
+import math
+
+import numpy as np
+
+GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+MIX_FIRST = np.uint64(0xBF58476D1CE4E5B9)
+MIX_SECOND = np.uint64(0x94D049BB133111EB)
+
+# Marsaglia and Tsang's ziggurat (2000): layers of equal area that cover the bell curve.
+LAYERS = 1024
+TAIL_START = 4.038849846109505  # the one value for which the top layer closes at the peak
+
+
+def bell(x: float) -> float:
+    return math.exp(-0.5 * x * x)
+
+
+def _layer_widths() -> np.ndarray:
+    area = TAIL_START * bell(TAIL_START) + math.sqrt(math.pi / 2) * math.erfc(TAIL_START / math.sqrt(2))
+    widths = [area / bell(TAIL_START), TAIL_START]
+    while len(widths) < LAYERS:
+        widths.append(math.sqrt(-2 * math.log(bell(widths[-1]) + area / widths[-1])))
+    return np.array([*widths, 0.0])
+
+
+WIDTHS = _layer_widths()
+
+
+class Random:
+    """One stream of random numbers. Its methods run in compiled code only."""
+
+    counter: np.uint64
+
+    def bits(self) -> np.uint64:
+        self.counter += GOLDEN_GAMMA
+        return mix(self.counter)
+
+    def random(self) -> float:
+        """Uniform on [0, 1)."""
+        return np.int64(self.bits() >> 11) * 2.0**-53
+
+    def integers(self, n: int) -> int:
+        """Uniform on 0, ..., n - 1."""
+        return int(self.random() * n)
+
+    def normal(self) -> float:
+        """Standard normal."""
+        bits = self.bits()
+        x, inside = ziggurat_point(bits)
+        return x if inside else ziggurat_edge(bits)
+
+    def gamma(self, shape: float) -> float:
+        """Gamma with unit scale, by Marsaglia and Tsang's method (2000)."""
+        boost = 1.0
+        if shape < 1:
+            boost = (1 - self.random()) ** (1 / shape)
+            shape += 1
+        d = shape - 1 / 3
+        c = 1 / math.sqrt(9 * d)
+        while True:
+            x = self.normal()
+            v = (1 + c * x) ** 3
+            u = self.random()
+            if v > 0 and (u < 1 - 0.0331 * x**4 or math.log(u) < x * x / 2 + d * (1 - v + math.log(v))):
+                return d * v * boost
+
+    def beta(self, a: float, b: float) -> float:
+        x = self.gamma(a)
+        return x / (x + self.gamma(b))
+
+
+def mix(z: np.uint64) -> np.uint64:
+    z = (z ^ (z >> 30)) * MIX_FIRST
+    z = (z ^ (z >> 27)) * MIX_SECOND
+    return z ^ (z >> 31)
+
+
+def ziggurat_point(bits: np.uint64) -> tuple[float, bool]:
+    """A point in a random layer, and whether it is surely under the curve, as 99.6% are."""
+    layer = np.int64(bits) & (LAYERS - 1)
+    x = (np.int64(bits) >> 11) * 2.0**-52 * WIDTHS[layer]
+    return x, abs(x) < WIDTHS[layer + 1]
+
+
+def ziggurat_edge(bits: np.uint64) -> float:
+    """Finish a normal draw that fell at a layer's edge, on a side stream that starts from its bits."""
+    side = bits
+    while True:
+        x, inside = ziggurat_point(bits)
+        if inside:
+            return x
+        layer = np.int64(bits) & (LAYERS - 1)
+        while True:
+            side += GOLDEN_GAMMA
+            u = 1 - np.int64(mix(side) >> 11) * 2.0**-53
+            side += GOLDEN_GAMMA
+            bits = mix(side)
+            if layer > 0:
+                break
+            beyond = -math.log(u) / TAIL_START
+            if np.int64(bits >> 11) * 2.0**-53 < bell(beyond):
+                return math.copysign(TAIL_START + beyond, x)
+        if u * bell(WIDTHS[layer]) + (1 - u) * bell(WIDTHS[layer + 1]) < bell(x):
+            return x

@@ -1,0 +1,106 @@
+"""Validated settings, and the registry that finds a rule, learner or environment by its name."""
+
+import re
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from rltestbed.core.errors import StudyError, suggest
+
+
+class Plain(str):
+    """Unquoted YAML text. It stays text until the setting that receives it says what it means."""
+
+
+def is_null(value: object) -> bool:
+    return value is None or (isinstance(value, Plain) and value in ("", "~", "null", "Null", "NULL"))
+
+
+def _whole_number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"must be a whole number, not {value}")
+    try:
+        number = Decimal(value) if isinstance(value, str) else None
+    except InvalidOperation:
+        return value
+    if number is None or not number.is_finite() or number.adjusted() > 30:
+        return value
+    return int(number) if number == int(number) else value
+
+
+def _name(value: Any) -> Any:
+    return str(value) if isinstance(value, str | int | float) and not isinstance(value, bool) else value
+
+
+def one_or_many(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float | dict) else value
+
+
+Whole = Annotated[int, BeforeValidator(_whole_number)]
+Count = Annotated[Whole, Field(ge=1)]
+Natural = Annotated[Whole, Field(ge=0)]
+Name = Annotated[str, BeforeValidator(_name)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+
+
+def canonical(word: object) -> str:
+    """`Q-learning`, `Q learning` and `q_learning` are one word."""
+    return re.sub(r"[\s-]+", "_", str(word).strip().lower())
+
+
+class Settings(BaseModel):
+    """Settings that refuse unknown keys. A key left empty takes its default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        fields = cls.model_fields
+        for key in data:
+            if key not in fields:
+                raise StudyError(f"unknown key. {suggest(key, fields)}", key)
+        return {key: value for key, value in data.items() if not is_null(value) or fields[key].is_required()}
+
+    @classmethod
+    def parse(cls, data: object) -> Self:
+        """Validate, and put the first fault in plain words."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            fault = error.errors()[0]
+        keys, cause = [key for key in fault["loc"] if key != "[key]"], fault.get("ctx", {}).get("error")
+        if isinstance(cause, StudyError):
+            raise StudyError(cause.message, *keys, *cause.keys)
+        if fault["type"] == "missing":
+            raise StudyError(f"'{keys[-1]}' is required", *keys[:-1])
+        raise StudyError(str(cause or _in_plain_words(fault["type"], fault["msg"], fault["input"])), *keys)
+
+
+def _in_plain_words(kind: str, message: str, given: object) -> str:
+    wanted = WANTED.get(kind.split("_")[0] if kind.endswith(("_type", "_parsing", "_from_float")) else "")
+    message = f"must be {wanted}" if wanted else message.replace("Input should", "must")
+    shown = {dict: "a mapping", list: "a list"}.get(dict if isinstance(given, dict) else type(given))
+    return message if kind == "too_short" else f"{message}, not {shown or repr(str(given)[:60])}"
+
+
+WANTED = {"int": "a whole number", "float": "a number", "bool": "true or false", "string": "text", "list": "a list"}
+WANTED |= dict.fromkeys(("dict", "model"), "a mapping of keys to values")
+
+
+class Component(Settings):
+    """Settings with behaviour. A subclass that sets `name` can be used by that name in a config."""
+
+    name: ClassVar[str] = ""
+
+    @classmethod
+    def named(cls, name: object, known: list[type["Component"]]) -> type[Self]:
+        family = {member.name: member for member in known if issubclass(member, cls)}
+        if canonical(name) not in family:
+            raise StudyError(f"'{name}' is not known. {suggest(name, family)}")
+        return family[canonical(name)]

@@ -1,0 +1,1 @@
+"""Problems to learn: bandits, and MDPs as sparse tables."""

@@ -1,0 +1,1 @@
+"""The built-in kinds of environment. Every file in this folder is found by itself."""

@@ -1,0 +1,1 @@
+"""Exact solutions, against which learners are held."""

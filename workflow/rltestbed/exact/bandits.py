@@ -1,0 +1,54 @@
+"""What the best arm and a random arm pay, on average over a bandit's possible means."""
+
+import numpy as np
+from scipy import special
+
+from rltestbed.environments.environment import Bandit, Walk
+
+
+def expected_maximum(centers: list[float], spread: float) -> float:
+    """E[max] of independent normals: the lower limit plus the integral of 1 - Π Φ((x - center) / spread)."""
+    values, counts = np.unique(centers, return_counts=True)
+    if spread == 0:
+        return float(values[-1])
+    z = np.linspace(-10, 10, 401)
+    near = values > values[-1] - 20 * spread
+    below = np.exp(special.log_ndtr(z[:, None] + (values[-1] - values[near]) / spread) @ counts[near])
+    return float(values[-1] + spread * (z[0] + np.trapezoid(1 - below, z)))
+
+
+def best_means(bandit: Bandit, times: np.ndarray) -> np.ndarray:
+    """The best mean in force at each of these steps."""
+    best = np.empty(len(times))
+    for walk in bandit.walks():
+        later = times >= walk.first
+        best[later] = _best_on_walk(walk, times[later])
+    return best
+
+
+def mean_rewards(bandit: Bandit, first: int, last: int) -> tuple[float, float]:
+    """The reward per step, from step `first` to step `last`, of the best arm and of a random arm."""
+    walks, best, random = bandit.walks(), 0.0, 0.0
+    for walk, end in zip(walks, [*(walk.first - 1 for walk in walks[1:]), last], strict=True):
+        low, high = max(walk.first, first), min(end, last)
+        if (steps := high - low + 1) > 0:
+            points = min(steps, 100_000)  # every step, or the midpoints of that many equal spans
+            best += steps * _best_on_walk(walk, low - 0.5 + (np.arange(points) + 0.5) * steps / points).mean()
+            random += steps * float(np.mean(walk.centers))
+    return best / (last - first + 1), random / (last - first + 1)
+
+
+def optimal_share(bandit: Bandit) -> float | None:
+    """The share of arms that are optimal, if it is the same at every step."""
+    shares = {1 / len(walk.centers) for walk in bandit.walks() if walk.spread or walk.drift} or {
+        walk.centers.count(max(walk.centers)) / len(walk.centers) for walk in bandit.walks()
+    }
+    return shares.pop() if len(shares) == 1 else None
+
+
+def _best_on_walk(walk: Walk, times: np.ndarray) -> np.ndarray:
+    if not walk.drift or not len(times):
+        return np.full(len(times), expected_maximum(walk.centers, walk.spread))
+    spreads = np.hypot(walk.spread, np.sqrt(times - walk.first) * walk.drift)
+    nodes = np.linspace(spreads.min(), spreads.max(), 2 if len(set(walk.centers)) == 1 else 500)
+    return np.interp(spreads, nodes, [expected_maximum(walk.centers, node) for node in nodes])

@@ -1,0 +1,70 @@
+"""A table as matrices, and the graph searches that the solvers share."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from rltestbed.environments.table import END, Table
+
+
+class Model:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.pairs, self.states = len(table.actions), len(table.states)
+        pair, goes_on = table.pair_of_outcome, table.to != END
+        entries = table.probability[goes_on], (pair[goes_on], table.to[goes_on])
+        self.transitions = sparse.csr_array(entries, shape=(self.pairs, self.states))
+        self.ending = np.bincount(pair, table.probability * ~goes_on, self.pairs)
+        self.rewards = np.bincount(pair, table.probability * table.reward, self.pairs)
+        at_stake = np.bincount(pair, table.probability * np.abs(table.reward), self.pairs)
+        self.rewards[np.abs(self.rewards) < 1e-14 * at_stake] = 0  # a fair bet pays nothing, despite roundoff
+
+    def backup(self, values: np.ndarray, discount: float) -> np.ndarray:
+        """Q = r + γ·P·V"""
+        return self.rewards + discount * (self.transitions @ values)
+
+    def best(self, q: np.ndarray) -> np.ndarray:
+        """Each state's largest value, along the last axis."""
+        return np.maximum.reduceat(q, self.table.first_pair[:-1], axis=-1)
+
+    def total(self, by_pair: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(by_pair, self.table.first_pair[:-1], axis=-1, dtype=float)
+
+    def is_best(self, q: np.ndarray, tolerance: float = 0.0) -> np.ndarray:
+        return q >= self.best(q)[..., self.table.state_of_pair] - tolerance
+
+    def a_best_pair(self, q: np.ndarray) -> np.ndarray:
+        return self.best(np.where(self.is_best(q), np.arange(self.pairs), 0))
+
+    def evenly(self, chosen: np.ndarray) -> np.ndarray:
+        """The policy that mixes each state's chosen actions evenly."""
+        return chosen / self.total(chosen)[..., self.table.state_of_pair]
+
+    def uniform(self) -> np.ndarray:
+        return self.evenly(np.ones(self.pairs))
+
+    def mixer(self, policies: np.ndarray) -> sparse.csr_array:
+        """The matrix that averages over a policy's pairs: a row for each policy and state."""
+        policies = np.atleast_2d(policies)
+        which, pair = np.nonzero(policies)
+        rows = which * self.states + self.table.state_of_pair[pair]
+        shape = len(policies) * self.states, self.pairs
+        return sparse.csr_array((policies[which, pair], (rows, pair)), shape=shape)
+
+
+@lru_cache(maxsize=4)
+def model_of(table: Table) -> Model:
+    return Model(table)
+
+
+def distances(graph: sparse.sparray, sources: np.ndarray) -> np.ndarray:
+    """How many edges each node lies from the nearest of the marked nodes."""
+    if not sources.any():
+        return np.full(len(sources), np.inf)
+    return csgraph.dijkstra(graph, indices=np.flatnonzero(sources), unweighted=True, min_only=True)
+
+
+def reachable(graph: sparse.sparray, sources: np.ndarray) -> np.ndarray:
+    return np.isfinite(distances(graph, sources))

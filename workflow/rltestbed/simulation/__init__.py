@@ -1,0 +1,1 @@
+"""The compiled loops, and the code that drives them through one job."""

@@ -1,0 +1,68 @@
+"""Compiles a loop for one combination of rule, learner and environment, and keeps the result on disk."""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from filelock import FileLock
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from platformdirs import user_cache_path
+
+from rltestbed.core.digests import digest
+from rltestbed.core.errors import StudyError
+from rltestbed.core.plugins import is_users_file
+from rltestbed.simulation.structs import BUILT_IN, make_compilable, member_type
+
+_kernels: dict[str, Callable] = {}
+
+
+def compiled(loop: Any, arguments: tuple, code: str, plugin_files: list[str]) -> Callable:
+    """`loop` for arguments like these. `code` fingerprints all the source that it can reach."""
+    signature = tuple(map(_type_of, arguments))
+    key = digest(loop.__module__, code, str(signature), numba.__version__)
+    if key not in _kernels:
+        make_compilable(loop)
+        try:
+            _kernels[key] = _compile(loop, signature, key)
+        except (NumbaError, UnsupportedBytecodeError) as error:
+            if not plugin_files:
+                raise
+            raise _explained(error, plugin_files) from None
+    return _kernels[key]
+
+
+def _type_of(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return numba.types.Array(member_type(value.dtype), value.ndim, "C")
+    return member_type(value.dtype) if isinstance(value, np.void) else numba.typeof(value)
+
+
+def _compile(loop: Any, signature: tuple, key: str) -> Callable:
+    """Each kernel has a folder to itself, as Numba's index misses edits to callees and races with itself."""
+    kernel = numba.njit(nogil=True, **BUILT_IN | {"forceinline": False})(loop)
+    folder = Path(os.environ.get("RLTESTBED_CACHE") or user_cache_path("rltestbed")) / key
+    with suppress(OSError):  # with nowhere to write, compile in every process
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            try:
+                kernel.enable_caching()
+            finally:
+                numba.config.CACHE_DIR = usual
+            return kernel.compile(signature)
+    return numba.njit(nogil=True, **BUILT_IN | {"forceinline": False})(loop).compile(signature)
+
+
+def _explained(error: Exception, plugin_files: list[str]) -> StudyError:
+    """Numba's account runs to pages. Its innermost cause, and its first mention of a user's file, are enough."""
+    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    cause = re.split(r"Failed in nopython mode pipeline.*\n", text)[-1].strip().splitlines()[0]
+    for file, line in re.findall(r'File "(.+?)", line (\d+)', text):
+        if is_users_file(str(Path(file).resolve())):
+            return StudyError(f"{Path(file).resolve()}, line {line}: this cannot be compiled: {cause}")
+    return StudyError(f"{' or '.join(plugin_files)}: this cannot be compiled: {cause}")

@@ -1,0 +1,95 @@
+"""One job: all that its runs depend on, and the name that follows from it. Imports no Numba."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from rltestbed.agents.agent import Agent
+from rltestbed.core.digests import digest, module_digest
+from rltestbed.core.plugins import code_of, file_of
+from rltestbed.environments.environment import Environment, Mdp
+
+EVERY_STEP_UP_TO = 5000
+PATH_PAIRS, PATH_RUNS = 16, 100  # Q-values are followed through time in MDPs this small, in this many runs a job
+
+
+@lru_cache(maxsize=32)
+def _recorded_times(horizon: int) -> np.ndarray:
+    if horizon <= EVERY_STEP_UP_TO:
+        return np.arange(1, horizon + 1)
+    evenly = np.arange(1, 1001) * horizon // 1000
+    return np.union1d(evenly, np.geomspace(1, horizon, 500).round().astype(np.int64))
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How an experiment's jobs run and what they record."""
+
+    horizon: int
+    episodic: bool
+    discount: float
+    cut_off: int
+    runs: int
+    final_fraction: float
+    record_runs: int
+
+    @property
+    def final_start(self) -> int:
+        """The last time before the final fraction."""
+        return self.horizon - max(round(self.final_fraction * self.horizon), 1)
+
+    def recorded_times(self) -> np.ndarray:
+        return _recorded_times(self.horizon)
+
+    def path_times(self, pairs: int) -> list[int]:
+        if pairs > PATH_PAIRS:
+            return []
+        return np.unique(np.geomspace(1, self.horizon, 100).round().astype(np.int64)).tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """An agent in an environment. With a seed, it makes a job."""
+
+    environment: Environment
+    agent: Agent
+    protocol: Protocol
+
+    @cached_property
+    def code(self) -> str:
+        """A fingerprint of the code that can affect the runs. An MDP's own code acts only through its table."""
+        modules = "rltestbed.simulation.runfile", f"rltestbed.simulation.{'td' if self.agent.learner else 'bandit'}"
+        parts = self._compiled_parts()
+        return digest([module_digest(module) for module in modules], [code_of(type(part)) for part in parts])
+
+    @cached_property
+    def identity(self) -> str:
+        environment = self.environment
+        problem = environment.table.digest if isinstance(environment, Mdp) else self.environment_settings()
+        return digest(self.code, problem, self.agent_settings(), asdict(self.protocol))
+
+    def plugin_files(self) -> list[str]:
+        """The users' files whose code is compiled into this setup's loop."""
+        return sorted({file for part in self._compiled_parts() if (file := file_of(type(part)))})
+
+    def _compiled_parts(self) -> tuple:
+        return self.agent.rule, self.agent.learner or self.environment
+
+    def environment_settings(self) -> dict[str, Any]:
+        return {"kind": self.environment.name, **self.environment.model_dump(mode="json")}
+
+    def agent_settings(self) -> dict[str, Any]:
+        settings = self.agent.settings()
+        return {key: value.model_dump() if hasattr(value, "model_dump") else value for key, value in settings.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    setup: Setup
+    seed: int
+
+    @property
+    def file_name(self) -> str:
+        return f"seed{self.seed}-{self.setup.identity}.parquet"
