@@ -18,6 +18,7 @@ from rltestbed.core.limits import check_limit
 from rltestbed.core.plugins import blaming_plugins
 from rltestbed.core.settings import Component, Count, Name, Natural, Positive, Probability, Settings, canonical
 from rltestbed.environments.environment import Bandit, Environment, Mdp
+from rltestbed.environments.table import Table
 from rltestbed.simulation.job import Job, Protocol, Setup
 
 
@@ -93,6 +94,11 @@ class Experiment:
     @property
     def is_mdp(self) -> bool:
         return isinstance(self.environment, Mdp)
+
+    @property
+    def table(self) -> Table:
+        assert isinstance(self.environment, Mdp)
+        return self.environment.table
 
     @property
     def metrics(self) -> list[str]:
@@ -207,7 +213,7 @@ def _check_sizes(experiment: Experiment) -> None:
     if experiment.is_mdp:
         check_limit("final Q-values in one job (runs × pairs)", protocol.runs * environment.estimates())
     if protocol.record_runs:
-        traced = jobs * protocol.record_runs * len(protocol.recorded_times()) * (environment.estimates() + 2)
+        traced = jobs * protocol.record_runs * len(protocol.recorded_times()) * (2 * environment.estimates() + 2)
         check_limit("recorded values in one experiment (record_runs)", traced)
 
 
@@ -215,7 +221,7 @@ def _check_claim(claim: Claim, experiment: Experiment) -> None:
     if claim.reference:
         names = metrics.reference_names(experiment.is_mdp, experiment.protocol.episodic)
         return _check_choice(claim.reference, names, "reference")
-    tuned = [entrant.group for entrant in experiment.entrants if experiment.keys.tune is not None]
+    tuned = [entrant.group for entrant in experiment.entrants if experiment.keys.tune is not None and not claim.at]
     for key, agent in ("agent", claim.agent), ("beats", claim.beats):
         if agent is not None:
             _check_choice(agent, [*(entrant.name for entrant in experiment.entrants), *tuned], key)

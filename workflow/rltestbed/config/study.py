@@ -13,7 +13,7 @@ from rltestbed.config.experiment import Experiment, Seeds, build_experiment, che
 from rltestbed.config.reader import line_of, read_yaml
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.limits import check_limit
-from rltestbed.core.settings import Count, Name, Settings, one_or_many
+from rltestbed.core.settings import Count, Name, Settings, is_null, one_or_many
 
 
 def _comma_separated(value: Any) -> Any:
@@ -107,3 +107,12 @@ def _output(given: str | None, file: Path | None) -> Path:
     if blocking := next((path for path in [output, *output.parents] if path.is_file()), None):
         raise StudyError(f"{blocking} is a file, not a folder", "output")
     return output
+
+
+def output_of(file: Path) -> Path | None:
+    """The output folder that a study file asks for, if it can be read."""
+    try:
+        given = read_yaml(file).get("output")
+        return _output(None if is_null(given) else str(given), file)
+    except StudyError:
+        return None

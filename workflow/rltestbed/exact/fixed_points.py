@@ -7,7 +7,7 @@ import numpy as np
 from rltestbed.agents.agent import Agent
 from rltestbed.agents.state import State, leader_and_runner_up
 from rltestbed.exact.model import Model
-from rltestbed.exact.optimal import TIE, optimum
+from rltestbed.exact.optimal import optimum
 from rltestbed.exact.policies import policy_values
 
 MOST_ROUNDS = 300
@@ -38,7 +38,7 @@ def fixed_points(model: Model, agent: Agent, discount: float) -> list[np.ndarray
 
 def rule_policy(model: Model, agent: Agent, q: np.ndarray) -> np.ndarray:
     """π_Q in the long run, from the same `probabilities` that the simulation compiles."""
-    tied = model.is_best(q, TIE * np.abs(model.best(q)).max())
+    tied = model.ties_for_best(q)
     if agent.rule.greedy_in_the_limit():
         return model.evenly(tied)
     q = np.where(tied, model.best(q)[model.table.state_of_pair], q)
@@ -50,10 +50,9 @@ def rule_policy(model: Model, agent: Agent, q: np.ndarray) -> np.ndarray:
         vars(state).update(per_state, **{name: row[first:last] for name, row in rows.items()})
         state.k, state.t = last - first, 10**12 * (last - first)
         state.leader, state.runner_up = leader_and_runner_up(state.q)
-        if per_action.keys() > {"q", "n", "updates", "tally", "score"} or len(per_state) > 1:
-            for action in range(state.k):  # bring the rule's own numbers up to date
-                agent.rule.after_choice(state, action)
-                agent.rule.after_update(state, action, 0.0)
+        for action in range(state.k):  # bring the rule's own numbers up to date
+            agent.rule.after_choice(state, action)
+            agent.rule.after_update(state, action, 0.0)
         agent.rule.probabilities(state)
     return rows["score"]
 

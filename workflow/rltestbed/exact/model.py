@@ -8,6 +8,8 @@ from scipy.sparse import csgraph
 
 from rltestbed.environments.table import END, Table
 
+TIE = 1e-9  # as a share of the largest state value
+
 
 class Model:
     def __init__(self, table: Table) -> None:
@@ -34,6 +36,10 @@ class Model:
 
     def is_best(self, q: np.ndarray, tolerance: float = 0.0) -> np.ndarray:
         return q >= self.best(q)[..., self.table.state_of_pair] - tolerance
+
+    def ties_for_best(self, q: np.ndarray) -> np.ndarray:
+        """`is_best` for solved values, in which roundoff may hide a tie."""
+        return self.is_best(q, TIE * np.abs(self.best(q)).max())
 
     def a_best_pair(self, q: np.ndarray) -> np.ndarray:
         return self.best(np.where(self.is_best(q), np.arange(self.pairs), 0))

@@ -11,7 +11,6 @@ from rltestbed.environments.table import Table
 from rltestbed.exact.chains import chain_values
 from rltestbed.exact.model import Model, distances, model_of
 
-TIE = 1e-9  # values this close, as a share of the largest, are equal
 MOST_ROUNDS = 1000
 
 
@@ -30,7 +29,7 @@ def optimum(table: Table, discount: float) -> Optimum:
         pair = _towards_an_end(model, moving)
     v = _policy_iteration(model, discount, pair, moving)
     q = model.backup(v, discount)
-    is_optimal = model.is_best(q, TIE * np.abs(v).max())
+    is_optimal = model.ties_for_best(q)
     if discount == 1 and (swinging := _on_loops(model, is_optimal) & (model.rewards != 0)).any():
         state = table.states[table.state_of_pair[swinging.argmax()]]
         raise _undefined(f"the rewards on a loop through state '{state}' cancel, so their total never settles")

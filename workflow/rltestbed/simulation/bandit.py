@@ -82,7 +82,8 @@ class BanditSimulation(Simulation):
             self._begin_walk(t + 1)
 
     def trace(self) -> Columns:
-        return {"action": self.runs["arm"], "reward": self.runs["now"][:, REWARD], "q": self.states["q"][:, 0]}
+        runs = self.runs
+        return {"action": runs["arm"], "reward": runs["now"][:, REWARD], "q": self.states["q"][:, 0], "means": runs["means"]}
 
     def measure(self) -> Columns:
         runs, steps = self.runs, self.protocol.horizon
@@ -95,8 +96,6 @@ class BanditSimulation(Simulation):
             returned = (self._is_best() & (self.states["n"][:, 0] > self.agent.warmup_pulls)).any(axis=1)
             recovered = self.misled & self._prefers_best_arm()
             columns |= {"misled": self.misled, "recovered": recovered, "abandoned": ~returned}
-        if (traced := self.protocol.record_runs - self.first) > 0:
-            columns["trace_means"] = runs["means"][:traced]
         return columns
 
     def _begin_walk(self, t: int) -> None:

@@ -29,7 +29,7 @@ class Softmax(Rule):
             state.score[a] = state.weight[a] / state.total
 
     def after_update(self, state: State, action: int, reward: float) -> None:
-        weight = math.exp((state.q[action] - state.origin) / self.temperature.start)
+        weight = math.exp(min((state.q[action] - state.origin) / self.temperature.start, 700.0))
         state.total += weight - state.weight[action]
         state.peak = max(state.peak, state.total)
         state.weight[action] = weight

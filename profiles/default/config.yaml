@@ -1,0 +1,17 @@
+# Snakemake reads this by itself. Options on the command line take precedence.
+cores: all
+
+# Jobs go to warm worker processes, rather than each starting a new Snakemake.
+force-use-threads: true
+scheduler: greedy
+scheduler-subsample: 64
+max-jobs-per-timespan: 1000000/1s
+
+# File names say what is out of date, so Snakemake's own records are not needed.
+rerun-triggers: mtime
+drop-metadata: true
+
+# Files are written atomically, and the pipeline's own lock dies with its process,
+# so a killed run needs no unlocking or cleaning.
+ignore-incomplete: true
+nolock: true

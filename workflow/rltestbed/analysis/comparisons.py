@@ -1,0 +1,69 @@
+"""Which agent is better, and which setting of each is best."""
+
+import numpy as np
+import pandas as pd
+
+from rltestbed.analysis.statistics import LEVEL, Moments, paired_test
+from rltestbed.config.agents import Entrant, show_setting
+from rltestbed.config.experiment import Experiment
+from rltestbed.config.metrics import METRICS
+
+TEST_COLUMNS = ["difference", "ci_low", "ci_high", "p_adjusted", "verdict", "runs_needed", "family_low", "family_high"]
+
+
+class Contest:
+    """Every agent's runs, side by side. With `tune`, even seeds choose the contenders and odd seeds score them."""
+
+    def __init__(self, experiment: Experiment, runs: pd.DataFrame) -> None:
+        self.experiment, entrants = experiment, experiment.entrants
+        self.values = {metric: runs[metric].to_numpy().reshape(len(entrants), -1) for metric in experiment.metrics}
+        self.row = {entrant.name: row for row, entrant in enumerate(entrants)}
+        self.odd = np.repeat(np.array(experiment.seeds) % 2 == 1, experiment.protocol.runs)
+        self.groups: dict[str, list[Entrant]] = {}
+        for entrant in entrants:
+            self.groups.setdefault(entrant.group, []).append(entrant)
+        self.chosen = {group: self._best(points) for group, points in self.groups.items() if experiment.tunes}
+        self.contenders = list(self.chosen.values()) or entrants
+        self.family = max(len(self.contenders) * (len(self.contenders) - 1) // 2 * len(experiment.metrics), 1)
+
+    def runs_of(self, agent: str, metric: str, held_out: bool) -> np.ndarray:
+        values = self.values[metric][self.row[agent]]
+        return values[self.odd] if held_out else values
+
+    def _best(self, points: list[Entrant]) -> Entrant:
+        metric = self.experiment.main_metric
+        scores = [METRICS[metric].sign * self.values[metric][self.row[p.name], ~self.odd].mean() for p in points]
+        return points[int(np.argmax(np.nan_to_num(scores, nan=-np.inf, neginf=-np.inf)))]
+
+    def comparisons(self) -> pd.DataFrame:
+        names, parts = [entrant.name for entrant in self.contenders], []
+        for metric in self.experiment.metrics:
+            values = np.column_stack([self.runs_of(name, metric, self.experiment.tunes) for name in names])
+            for a in range(len(names) - 1):
+                test = paired_test(values[:, a : a + 1], values[:, a + 1 :], self.family)
+                winner = np.where(METRICS[metric].sign * test["difference"] > 0, "a_better", "b_better")
+                test["verdict"] = np.where(test["p_adjusted"] < LEVEL, winner, "undecided")
+                others = names[a + 1 :]
+                parts.append({"metric": [metric] * len(others), "agent_a": [names[a]] * len(others), "agent_b": others} | test)
+        columns = ["metric", "agent_a", "agent_b", *TEST_COLUMNS]
+        return pd.DataFrame({name: np.concatenate([part[name] for part in parts] or [[]]) for name in columns})
+
+    def tuning(self) -> pd.DataFrame:
+        rows = []
+        for group, best in self.chosen.items():
+            for metric in self.experiment.metrics:
+                scored = Moments.of(self.runs_of(best.name, metric, held_out=True))
+                about = {"group": group, "agent": best.name, "metric": metric, "runs": scored.count}
+                interval = {key: float(value) for key, value in scored.interval().items()}
+                rows.append(about | interval | {"edge": _edges(best, self.groups[group])})
+        return pd.DataFrame(rows)
+
+
+def _edges(best: Entrant, points: list[Entrant]) -> str:
+    """The best point's settings that lie at an end of their grid."""
+    edges = []
+    for key, value in best.swept.items():
+        grid = {point.swept[key] for point in points if type(point.swept[key]) in (int, float)}
+        if len(grid) > 1 and value in (min(grid), max(grid)):
+            edges.append(show_setting(key, value))
+    return ", ".join(edges)

@@ -1,0 +1,73 @@
+"""Tables that only MDPs have."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from rltestbed.analysis.grids import grid_cells
+from rltestbed.analysis.q_values import QCheck, listed_pairs
+from rltestbed.analysis.references import Reference
+from rltestbed.config.agents import Entrant
+from rltestbed.config.experiment import Experiment
+from rltestbed.environments.environment import Mdp
+from rltestbed.exact.horizon import reward_per_step, total_reward
+from rltestbed.exact.model import model_of
+from rltestbed.exact.optimal import optimum
+from rltestbed.exact.policies import start_values
+
+
+class MdpTables:
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment, self.table, self.protocol = experiment, experiment.table, experiment.protocol
+        self.model, self.optimum = model_of(self.table), optimum(self.table, self.protocol.discount)
+        states = np.array(self.table.states)[self.table.state_of_pair]
+        self.names = pd.DataFrame({"state": states, "action": self.table.actions})
+        self.order = listed_pairs(experiment)
+        self.checks: dict[str, QCheck] = {}
+
+    def check(self, entrant: Entrant) -> QCheck:
+        return self.checks.setdefault(entrant.name, QCheck(self.experiment, entrant.agent))
+
+    def tables(self, check: QCheck) -> dict[str, pd.DataFrame]:
+        tables = {"q_values": self.names.assign(**check.values()).iloc[self.order]}
+        if check.paths:
+            times = self.protocol.path_times(self.model.pairs)
+            curves = {name: values[:, self.order].T.ravel() for name, values in check.over_time().items()}
+            tables["q_curves"] = self.names.iloc[self.order.repeat(len(times))].assign(t=times * len(self.order), **curves)
+            tables["settling"] = pd.DataFrame([check.settling()])
+            check.paths.clear()
+        return tables
+
+    def references(self, agents: list[str]) -> Iterator[Reference]:
+        """An agent's limit is the policy that it follows once its values have reached their fixed point."""
+        protocol, random = self.protocol, self.model.uniform()
+        if protocol.episodic:
+            metric, earned = "return", partial(total_reward, self.model, protocol.cut_off)
+        else:
+            metric, earned = "reward", partial(reward_per_step, self.model, protocol.horizon, protocol.cut_off)
+        yield "optimal_value", "", "greedy_value", float(self.table.start @ self.optimum.v)
+        yield "random_value", "", "greedy_value", self._value(random)
+        yield f"best_{metric}", "", metric, earned(None)
+        yield f"random_{metric}", "", metric, earned(random)
+        for agent in agents:
+            if (policy := self.checks[agent].limit_policy()) is not None:
+                yield "limit_value", agent, "", self._value(policy)
+                if protocol.episodic:
+                    yield "limit_return", agent, "final_return", earned(policy)
+
+    def grid(self, agents: list[str]) -> pd.DataFrame:
+        """The rows with no agent are Q*'s. An agent's are those of its mean Q-values over runs."""
+        assert isinstance(self.experiment.environment, Mdp)
+        if (picture := self.experiment.environment.picture()) is None:
+            return pd.DataFrame()
+        values = {"": self.optimum.q} | {agent: self.checks[agent].q.mean for agent in agents}
+        grids = {agent: grid_cells(self.table, picture, q) for agent, q in values.items()}
+        return pd.concat(grids, names=["agent"]).reset_index(0).reset_index(drop=True)
+
+    def _value(self, policy: np.ndarray) -> float:
+        try:
+            return start_values(self.model, policy[None], self.protocol.discount)[0][0]
+        except np.linalg.LinAlgError:  # undiscounted, and the policy all but never ends
+            return np.nan

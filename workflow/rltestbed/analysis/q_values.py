@@ -1,0 +1,123 @@
+"""Holds one agent's Q-values against the exact solution, and says why any of them are off."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rltestbed.agents.agent import Agent
+from rltestbed.analysis.statistics import Moments, median_interval
+from rltestbed.config.experiment import Experiment
+from rltestbed.environments.environment import Mdp
+from rltestbed.exact.fixed_points import aims_at_optimum, fixed_points, rule_policy
+from rltestbed.exact.model import model_of, reachable
+from rltestbed.exact.optimal import optimum
+from rltestbed.simulation.runfile import Columns
+
+FEW_VISITS = 30
+TOO_MANY_RUNS = 0.02
+
+
+def tolerance_of(experiment: Experiment) -> float:
+    table = experiment.table
+    scale = max(np.abs(optimum(table, experiment.protocol.discount).v).max(), np.ptp(table.reward))
+    return experiment.keys.tolerance or 0.02 * float(scale)
+
+
+def listed_pairs(experiment: Experiment) -> np.ndarray:
+    """The table's pairs, in the order in which the user wrote them."""
+    table, environment = experiment.table, experiment.environment
+    assert isinstance(environment, Mdp)
+    place = {pair: i for i, pair in enumerate(environment.listing())}
+    names = zip(table.state_of_pair.tolist(), table.actions, strict=True)
+    return np.argsort([place.get((table.states[state], action), 0) for state, action in names], kind="stable")
+
+
+class QCheck:
+    """Takes an agent's runs a batch at a time, so that memory does not grow with runs × pairs."""
+
+    def __init__(self, experiment: Experiment, agent: Agent) -> None:
+        self.experiment, self.agent, self.discount = experiment, agent, experiment.protocol.discount
+        self.model = model_of(experiment.table)
+        self.optimal = optimum(experiment.table, self.discount).q
+        self.solutions = fixed_points(self.model, agent, self.discount)
+        self.targets = self.solutions or [np.full(self.model.pairs, np.nan)]
+        self.sources = [self._bootstrapped_from(target) for target in self.targets]
+        self.starved_runs = np.zeros((len(self.targets), self.model.pairs))
+        self.q, self.movement, self.visits, self.paths = Moments(), Moments(), 0.0, list[np.ndarray]()
+
+    def add(self, runs: Columns) -> None:
+        self.q += Moments.of(runs["q"])
+        self.movement += Moments.of(runs["q"] - runs["q_halfway"])
+        self.visits += runs["visits"].sum(axis=0)
+        few = runs["visits"] < FEW_VISITS
+        for starved, sources in zip(self.starved_runs, self.sources, strict=True):
+            starved += (few | (self.model.transitions @ self.model.total(few & sources).T > 0).T).sum(axis=0)
+        if "q_path" in runs:
+            self.paths.append(runs["q_path"].reshape(len(runs["q_path"]), -1, self.model.pairs))
+
+    @property
+    def nearest(self) -> int:
+        """Of several fixed points, the one that the agent came closest to."""
+        return int(np.argmin([np.square(target - self.q.mean).sum() for target in self.targets]))
+
+    def limit_policy(self) -> np.ndarray | None:
+        if not self.solutions or not (self.agent.rule.has_probabilities() or self.agent.rule.greedy_in_the_limit()):
+            return None
+        return rule_policy(self.model, self.agent, self.solutions[self.nearest])
+
+    def values(self) -> dict[str, np.ndarray]:
+        target, interval, tolerance = self.targets[self.nearest], self.q.interval(), tolerance_of(self.experiment)
+        low, high = interval["ci_low"] - target, interval["ci_high"] - target
+        starved = self.starved_runs[self.nearest] / self.q.count >= TOO_MANY_RUNS
+        matches, outside = (low >= -tolerance) & (high <= tolerance), (low > tolerance) | (high < -tolerance)
+        verdict = np.select([matches, starved, outside], ["matches", "under-visited", "differs"], "undecided")
+        conditions, reasons = zip((matches, ""), *self._explanations(target, starved, outside), strict=True)
+        exact = {"optimal": self.optimal, "fixed_point": target}
+        judged = {"verdict": verdict, "reason": np.select(conditions, reasons, "possible fault")}
+        extras = {"tolerance": tolerance, "fixed_points": len(self.solutions)}
+        columns = interval | {"visits": self.visits / self.q.count} | exact | judged | extras
+        return {name: np.broadcast_to(column, self.model.pairs) for name, column in columns.items()}
+
+    def _explanations(self, target: np.ndarray, starved: np.ndarray, outside: np.ndarray) -> Iterator[tuple]:
+        """Innocent reasons for a gap, the likeliest first. Only when none applies is a fault suspected."""
+        everywhere, gap = np.ones(self.model.pairs, bool), np.abs(self.q.mean - target)
+        yield ~np.isfinite(self.q.mean), "overflow"
+        yield np.isnan(target), "no known fixed point"
+        yield starved, "too few visits"
+        yield ~outside, "too few runs"
+        # Even under 1/n, a learner closes about (1 - γ)·ln 2 of its gap in the second half of its run.
+        drift, slowest = np.abs(self.movement.mean), gap * np.clip((1 - self.discount) / 2, 0.01, 0.1)
+        yield drift - self.movement.half_width() > slowest, "still moving"
+        power = self.agent.estimator.step_size.power
+        yield everywhere & (power == 0), "constant step size"
+        yield everywhere & (power > 1), "step size decays too fast"
+        sources = self.sources[self.nearest]
+        graph = self.model.mixer(sources) @ self.model.transitions
+        upstream = reachable(graph.T, self.model.total(starved & sources) > 0)
+        yield self.model.transitions @ upstream > 0, "too few visits"
+        on_policy = bool(self.agent.learner and self.agent.learner.on_policy)
+        yield everywhere & on_policy & self.agent.rule.greedy_in_the_limit(), "still exploring"
+        yield drift + self.movement.half_width() > slowest, "still moving"
+
+    def _bootstrapped_from(self, target: np.ndarray) -> np.ndarray:
+        if np.isnan(target).any():
+            return np.ones(self.model.pairs, bool)
+        if aims_at_optimum(self.agent):
+            return self.model.ties_for_best(target)
+        return rule_policy(self.model, self.agent, target) > 0
+
+    def over_time(self) -> dict[str, np.ndarray]:
+        return Moments.of(np.concatenate(self.paths)).interval()
+
+    def settling(self) -> dict[str, float]:
+        """When the greedy actions' values came within tolerance of the fixed point for good, run by run."""
+        target, paths = self.targets[self.nearest], np.concatenate(self.paths)
+        greedy = self.model.ties_for_best(target)
+        close = (np.abs(paths - target)[:, :, greedy] <= tolerance_of(self.experiment)).all(axis=2)
+        stays = np.logical_and.accumulate(close[:, ::-1], axis=1).sum(axis=1)
+        settled = np.array([np.inf, *self.experiment.protocol.path_times(self.model.pairs)[::-1]])[stays]
+        if not self.solutions:
+            return {"runs": len(settled)} | dict.fromkeys(["median", "ci_low", "ci_high", "never"], np.nan)
+        low, high = median_interval(settled)
+        never = float(np.isinf(settled).mean())
+        return {"runs": len(settled), "median": float(np.median(settled)), "ci_low": low, "ci_high": high, "never": never}

@@ -1,0 +1,59 @@
+"""Which tables and figures an experiment has. They follow from its kind, never from its name."""
+
+from rltestbed.config.experiment import Experiment
+from rltestbed.environments.environment import Bandit, Mdp
+
+LONG_TABLES = {"runs", "curves", "reference_curves", "q_curves", "traces"}  # Parquet; the others are CSV
+
+
+def table_file(table: str) -> str:
+    return f"{table}.{'parquet' if table in LONG_TABLES else 'csv'}"
+
+
+def tables_of(experiment: Experiment) -> list[str]:
+    always = ["agents", "summary", "runs", "curves", "references", "reference_curves", "comparisons", "claims"]
+    wanted = {
+        "tuning": experiment.tunes,
+        "traces": experiment.protocol.record_runs > 0,
+        "q_values": experiment.is_mdp,
+        "q_curves": _follows_q(experiment),
+        "settling": _follows_q(experiment),
+        "grid": _is_grid(experiment),
+        "weights": _tracks_change(experiment),
+        "first_impressions": _warms_up(experiment),
+    }
+    return always + [table for table, applies in wanted.items() if applies]
+
+
+def figures_of(experiment: Experiment) -> list[str]:
+    swept = [value for entrant in experiment.entrants for value in entrant.swept.values()]
+    wanted = {
+        "sensitivity": any(isinstance(value, int | float) and not isinstance(value, bool) for value in swept),
+        "curves": True,
+        "grid": _is_grid(experiment),
+        "q_curves": _follows_q(experiment),
+        "q_values": experiment.is_mdp and not _follows_q(experiment),
+        "weights": _tracks_change(experiment),
+        "single_runs": not experiment.is_mdp and experiment.protocol.record_runs > 0,
+        "spread": True,
+    }
+    return [figure for figure, applies in wanted.items() if applies]
+
+
+def _follows_q(experiment: Experiment) -> bool:
+    return experiment.is_mdp and bool(experiment.protocol.path_times(experiment.environment.estimates()))
+
+
+def _is_grid(experiment: Experiment) -> bool:
+    return isinstance(experiment.environment, Mdp) and experiment.environment.picture() is not None
+
+
+def _tracks_change(experiment: Experiment) -> bool:
+    bandit, rules = experiment.environment, [entrant.agent.rule for entrant in experiment.entrants]
+    return isinstance(bandit, Bandit) and not bandit.stationary() and any(rule.reads_estimates for rule in rules)
+
+
+def _warms_up(experiment: Experiment) -> bool:
+    bandit, horizon = experiment.environment, experiment.protocol.horizon
+    pulls = [entrant.agent.warmup_pulls * bandit.estimates() for entrant in experiment.entrants]
+    return isinstance(bandit, Bandit) and bandit.stationary() and any(0 < each < horizon for each in pulls)

@@ -1,0 +1,142 @@
+"""The one object through which the Snakefile and its rules reach the package."""
+
+import os
+import signal
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from rltestbed.config.study import Source, build_study
+from rltestbed.core.digests import digest
+from rltestbed.core.errors import StudyError, under
+from rltestbed.core.files import write_text
+from rltestbed.pipeline import resources
+from rltestbed.pipeline.folder import Folder
+from rltestbed.pipeline.layout import Layout
+from rltestbed.pipeline.preflight import font_warning, try_out
+from rltestbed.pipeline.terminal import Terminal
+from rltestbed.pipeline.workers import Workers, run_script
+from rltestbed.simulation.job import Job
+
+
+class Pipeline:
+    def __init__(self, workflow: Any, config: dict) -> None:
+        self.workflow, self.terminal = workflow, Terminal()
+        self.workers: Workers | None = None
+        self.starting = threading.Lock()
+        try:
+            self.study = build_study(_source(workflow, config))
+            self.layout = Layout(self.study)
+            self.folder = Folder(self.layout)
+            self.jobs = {path: job for files in self.layout.run_files.values() for path, job in files.items()}
+            if workflow.is_main_process:  # and not a job on a cluster
+                self._plan()
+        except StudyError as error:
+            sys.exit(f"Error: {error}")
+        except OSError as error:
+            sys.exit(f"Error: {error.filename}: {error.strerror}")
+
+    def alarm(self, experiment: str = "") -> list[str]:
+        """An input that is newer than a rule's outputs exactly when they are out of date.
+
+        The default target notices missing receipts by itself. This makes a file that is asked for by name do so too.
+        """
+        path = Path(".snakemake", "rltestbed", digest(str(self.layout.report.resolve()), experiment))
+        return [str(path)] if self.workflow.is_main_process else []
+
+    def job(self, wildcards: Any) -> Job:
+        path = str(self.layout.root / "runs" / wildcards.experiment / wildcards.agent / f"{wildcards.job}.parquet")
+        if path not in self.jobs:
+            raise StudyError(f"{path} is not part of the study. If the study changed while it ran, run it again.")
+        return self.jobs[path]
+
+    def minutes(self, wildcards: Any, attempt: int) -> int:
+        return resources.minutes(self.job(wildcards).setup, attempt)
+
+    def megabytes(self, wildcards: Any, attempt: int) -> int:
+        return resources.megabytes(self.job(wildcards).setup, attempt)
+
+    def group(self, wildcards: Any) -> str | None:
+        return resources.group(self.job(wildcards).setup)
+
+    def start(self) -> Workers:
+        with self.starting:
+            if not self.workers:
+                try:
+                    self.folder.claim()
+                except (StudyError, OSError) as error:
+                    sys.exit(f"Error: {error}")
+                self.workers = Workers(self.study.source, self.layout.report_receipt.name, self.workflow.local_cores if self.workflow.non_local_exec else self.workflow.resource_settings.cores)
+            return self.workers
+
+    def run(self, script: str, log: Any, *arguments: Any) -> None:
+        """Call `main` in workflow/scripts/<script>.py."""
+        if not self.workflow.is_main_process:
+            return run_script(self.layout, script, str(log), *arguments)
+        workers = self.start()
+        try:
+            return workers.run(script, str(log), *arguments)
+        except Exception as error:
+            if not workers.stopped:
+                self.terminal.error(str(error))
+            raise StudyError(str(error)) from None
+
+    def finish(self) -> None:
+        self.terminal.say(f"The report is in {self.layout.report}" if self._report_is_current() else "Done.")
+
+    def _plan(self) -> None:
+        self.folder.check()
+        layout, experiments = self.layout, self.study.experiments
+        needed = {name: [layout.receipt(name), *layout.tables(name), *layout.run_files[name]] for name in experiments}
+        outdated = [name for name, paths in needed.items() if not all(map(os.path.exists, paths))]
+        for name in outdated:
+            with self.study.source.located(), under("experiments", name):
+                try_out(experiments[name])
+        if warning := font_warning(experiments[name] for name in outdated):
+            self.terminal.say(warning)
+        current = not outdated and self._report_is_current()
+        for name in experiments:
+            _set_alarm(self.alarm(name), ringing=name in outdated)
+        _set_alarm(self.alarm(), ringing=not current)
+        settings = self.workflow.output_settings
+        if self.workflow.modifier.is_main_snakefile() and not (settings.dryrun or settings.verbose):
+            self.terminal.attach(up_to_date=f"Nothing to be done. The report is in {layout.report}")
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, self._interrupt)
+
+    def _report_is_current(self) -> bool:
+        layout = self.layout
+        receipts = [layout.report_receipt, *map(layout.receipt, self.study.experiments)]
+        return all(path.exists() for path in [*receipts, *layout.published(), *layout.report_inputs()])
+
+    def _interrupt(self, signal_number: int, frame: object) -> None:
+        if self.workers and not self.workers.stopped:
+            self.workers.stop()
+            self.terminal.explained = True
+            self.terminal.say("Interrupted. Finished jobs are kept, and the same command carries on from here.")
+        raise KeyboardInterrupt
+
+
+def _source(workflow: Any, config: dict) -> Source:
+    """The study file is read afresh, as Snakemake's reading merges files and loses what was typed."""
+    if workflow.modifier.is_main_snakefile():
+        files, overrides = list(workflow.config_settings.configfiles), dict(workflow.config_settings.config)
+    else:
+        files, overrides = [], dict(config)
+        if "experiments" in config and "configfile" not in config:
+            return Source(overrides, {})
+    if "configfile" in overrides:
+        files = [Path(str(overrides.pop("configfile")))]
+    if len(files) > 1:
+        raise StudyError("give one --configfile, as a study is never merged with another")
+    default_study = Path(str(workflow.current_basedir), "config.yaml")
+    file = files[0] if files else Path("config.yaml") if Path("config.yaml").exists() else default_study
+    return Source.read(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file, overrides)
+
+
+def _set_alarm(paths: list[str], ringing: bool) -> None:
+    for path in map(Path, paths):
+        write_text(path, os.urandom(8).hex())  # Snakemake excuses a newer file whose contents are the same
+        if not ringing:
+            os.utime(path, (1, 1))

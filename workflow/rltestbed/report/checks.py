@@ -1,0 +1,120 @@
+"""Whether an experiment's results are right: each agent against the exact solution."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from rltestbed.config.metrics import METRICS
+from rltestbed.core.numbers import counted, number
+from rltestbed.report.markdown import listed, table
+from rltestbed.report.results import MOST_ROWS, Results
+
+VERDICTS = "matches", "under-visited", "differs", "undecided"
+REASONS = {
+    "too few visits": "many runs barely tried the pair, or one that it learns from. That is poor exploration, not a wrong update",
+    "constant step size": "convergence is not expected. The estimates keep moving, and that biases even a correct learner",
+    "still moving": "the values were still changing in the second half of the run. A longer run would tell",
+    "still exploring": "the rule becomes greedy only in the limit, and an on-policy learner values the exploring too",
+    "step size decays too fast": "with a power above 1 the steps add up to too little to reach any target",
+    "too few runs": "the interval is too wide to tell",
+    "no known fixed point": "the rule gives no probabilities, or the solver found no solution under it",
+    "overflow": "the values are not finite",
+    "possible fault": "the step size decays, the pairs are well visited and the values have settled, yet they are wrong",
+}
+
+
+def warnings(results: Results) -> Iterator[str]:
+    """What belongs among the findings, as it casts doubt on the numbers."""
+    for (agent, metric), row in results.summary.items():
+        if metric == results.main and row.overflowed:
+            yield f"**Overflow:** {row.overflowed:,} of {counted(row.runs, 'run')} of {results.name(agent)}, which has no means."
+    q_values = results.tables.q_values
+    if len(q_values) and len(suspects := q_values.agent[q_values.reason == "possible fault"].unique()):
+        yield f"**Possible fault:** {listed(map(results.name, suspects))} settled away from the exact values."
+    if above := list(_above_ceilings(results)):
+        yield f"**Possible fault:** {listed(map(results.name, dict.fromkeys(above)))} beat an exact ceiling."
+
+
+def remarks(results: Results) -> Iterator[str]:
+    yield from _yardsticks(results)
+    if not any(True for _ in _above_ceilings(results)) and not results.experiment.is_mdp:
+        yield "No agent is above a ceiling by more than sampling error."
+    if results.experiment.is_mdp:
+        yield from _policies(results)
+        yield from _reasons(results)
+
+
+def verdicts_table(results: Results) -> str:
+    q_values, runs = results.tables.q_values, results.tables.runs
+    if q_values.empty:
+        return ""
+    best, rows = results.reference("optimal_value") or 0.0, []
+    for agent in results.contenders[:MOST_ROWS]:
+        pairs = q_values[q_values.agent == agent]
+        optimal = np.isclose(runs.greedy_value[runs.agent == agent], best, rtol=1e-7, atol=1e-12).mean()
+        reasons = ", ".join(f"{reason} ({count})" for reason, count in _reason_counts(pairs).items())
+        counts = [(pairs.verdict == verdict).sum() for verdict in VERDICTS]
+        rows.append([results.label(agent), reasons, *counts, number(optimal, share=True)])
+    header = ["Agent", "Why pairs do not match", *(verdict.capitalize() for verdict in VERDICTS), "Runs with an optimal greedy policy"]
+    return table(header, rows, left=2)
+
+
+def _reason_counts(pairs: pd.DataFrame) -> dict[str, int]:
+    return {reason: count for reason in REASONS if (count := int((pairs.reason == reason).sum()))}
+
+
+def _above_ceilings(results: Results) -> Iterator[str]:
+    """Twice the half-width is about four standard errors, so that an agent at its ceiling is not accused."""
+    for ceiling in results.tables.references.itertuples():
+        if ceiling.name in ("best_reward", "optimal_action_ceiling") and not results.experiment.is_mdp:
+            for agent in [ceiling.agent] if ceiling.agent else results.entrants:
+                row = results.summary[agent, ceiling.metric]
+                if row.runs >= 30 and row.sd > 1e-9 * abs(row.mean) and row.mean - (row.ci_high - row.ci_low) > ceiling.value:
+                    yield agent
+
+
+def _yardsticks(results: Results) -> Iterator[str]:
+    metric = "return" if results.experiment.protocol.episodic else "reward"
+    players = {"best": "an agent that knew the problem", "random": "random play"}
+    known = {who: value for key, who in players.items() if (value := results.reference(f"{key}_{metric}")) is not None}
+    if known:
+        yield f"{METRICS[metric].title}, exactly: {listed(f'{number(value)} for {who}' for who, value in known.items())}."
+    if rate := results.reference("lai_robbins_rate"):
+        yield (
+            f"The Lai-Robbins rate is {number(rate)} ln t, or {rate * np.log(results.experiment.protocol.horizon):,.1f} "
+            "at the last step. It bounds regret only as t grows without limit, so a curve may lie below it."
+        )
+    ceilings = {agent: results.reference("optimal_action_ceiling", agent) for agent in results.contenders[:MOST_ROWS]}
+    if capped := [f"{number(share, share=True)} for {results.name(agent)}" for agent, share in ceilings.items() if share]:
+        yield f"Exploring caps the share of optimal actions at 1 - ε + ε/k: {listed(capped)}."
+
+
+def _policies(results: Results) -> Iterator[str]:
+    optimal, random = (number(value if (value := results.reference(f"{who}_value")) is not None else np.nan) for who in ("optimal", "random"))
+    yield f"From the start, with the discount and no cut-off, the optimal policy is worth {optimal} and random play {random}."
+    agents, runs = results.contenders[:MOST_ROWS], results.tables.runs
+    limits = {agent: value for agent in agents[:6] if (value := results.reference("limit_return", agent)) is not None}
+    if limits:
+        each = listed(f"{number(value)} for {results.name(agent)}" for agent, value in limits.items())
+        yield f"At its own fixed point, still following its rule, an agent would return {each}."
+    for agent in agents:
+        if (row := results.summary[agent, "greedy_value"]).infinite:
+            ends = results.summary.get((agent, "greedy_ends"))
+            yield (
+                f"In {row.infinite:,} of {counted(row.runs, 'run')}, the final greedy policy of {results.name(agent)} "
+                f"can loop for ever at a cost, and is worth -∞. The median is {number(row.median)}."
+                + (f" It is sure to end the episode in {number(ends.mean, share=True)} of runs." if ends else "")
+            )
+    if results.experiment.table.can_end and (cut := int(runs.cut_offs.sum())):
+        yield f"Over all agents and runs, the cut-off stopped {counted(cut, 'episode')}."
+
+
+def _reasons(results: Results) -> Iterator[str]:
+    q_values = results.tables.q_values
+    shown = q_values[q_values.agent.isin(results.contenders[:MOST_ROWS])]
+    yield f"A Q-value matches when its whole interval is within {number(q_values.tolerance.iloc[0])} of the agent's own fixed point."
+    if len(several := shown.agent[shown.fixed_points > 1].unique()):
+        yield f"There are several fixed points for {listed(map(results.name, several))}. The nearest is used."
+    for reason in _reason_counts(shown):
+        yield f"*{reason.capitalize()}*: {REASONS[reason]}."

@@ -1,0 +1,58 @@
+"""One experiment's section of the report."""
+
+from typing import TypedDict
+
+from rltestbed.analysis.tables import Tables
+from rltestbed.config.experiment import Experiment
+from rltestbed.config.outputs import figures_of, table_file, tables_of
+from rltestbed.core.plugins import blaming_plugins, load_plugin
+from rltestbed.report import checks, findings, setup
+from rltestbed.report.markdown import render
+from rltestbed.report.results import Results
+
+CAPTIONS = {
+    "sensitivity": "The mean over all runs at each setting, with 95% bands on curves.",
+    "curves": "Means over runs, with 95% bands.",
+    "grid": "State values and greedy moves: exact, and from each agent's mean Q-values over runs. The path takes each move's likeliest outcome.",
+    "q_curves": "Mean Q-values over up to 100 runs of each seed, with 95% bands, against the exact values.",
+    "q_values": "Each pair's final Q-value, averaged over runs, against its exact value.",
+    "weights": "The weight that an arm's estimate gives to each of its past rewards, and to its initial value.",
+    "single_runs": "Runs picked from the recorded ones as the clearest cases, so they are not typical.",
+    "spread": "The spread across runs, apart from the uncertainty of their mean.",
+}
+
+
+class Section(TypedDict):
+    finding: str
+    markdown: str
+
+
+def tables_needed(experiment: Experiment) -> list[str]:
+    """The long tables are read only where they are used."""
+    unused = {"traces", "q_curves", "reference_curves", "curves" if experiment.is_mdp else "runs"}
+    return [name for name in tables_of(experiment) if experiment.appendix or name not in unused]
+
+
+def write_section(experiment: Experiment, tables: Tables) -> Section:
+    results = Results(experiment, tables)
+    warnings = list(checks.warnings(results))
+    with blaming_plugins():
+        appendix = load_plugin(experiment.appendix).module.write(experiment, tables) if experiment.appendix else ""
+    markdown = render(
+        "section",
+        experiment=experiment,
+        setup=setup.describe(experiment),
+        agents=setup.agents_table(experiment),
+        figures={figure: CAPTIONS[figure] for figure in figures_of(experiment)},
+        shown=int(tables.agents.shown.sum()),
+        contenders=len(results.contenders),
+        results=findings.results_table(results),
+        comparisons=findings.comparisons_table(results),
+        family=len(tables.comparisons),
+        observations=[*warnings, *findings.observations(results)],
+        verdicts=checks.verdicts_table(results),
+        remarks=list(checks.remarks(results)),
+        appendix=appendix.strip(),
+        files=[file for name in tables_of(experiment) if (file := table_file(name)).endswith(".csv")],
+    )
+    return {"finding": " ".join([findings.headline(results, results.main), *warnings[:3]]), "markdown": markdown}

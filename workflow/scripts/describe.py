@@ -1,0 +1,14 @@
+"""An experiment's tables -> its section of the report."""
+
+import json
+
+from rltestbed.analysis.tables import Tables
+from rltestbed.core.files import write_text
+from rltestbed.pipeline.layout import Layout
+from rltestbed.report.section import tables_needed, write_section
+
+
+def main(layout: Layout, name: str) -> None:
+    experiment = layout.study.experiments[name]
+    tables = Tables.read(layout.table_folder(name), tables_needed(experiment))
+    write_text(layout.section(name), json.dumps(write_section(experiment, tables)))
