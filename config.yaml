@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=workflow/config.schema.json
 # The default study. docs/config.md lists every key.
 # Numbers in claims come from Sutton and Barto's book (2nd edition) or from the two articles.
 title: Exploration in bandits and tabular reinforcement learning
@@ -33,6 +34,7 @@ experiments:
     description: Can a greedy agent be made to explore just by expecting too much?
     environment: *testbed
     steps: 1000
+    metric: final_optimal_action # ranks the agents. By default it is reward, or with episodes return
     agents:
       optimistic: {label: Optimistic greedy, explore: epsilon_greedy, epsilon: 0, initial_value: 5, step_size: 0.1}
       realistic: {label: Realistic ε-greedy, explore: epsilon_greedy, epsilon: 0.1, step_size: 0.1}
@@ -40,7 +42,7 @@ experiments:
       both: {label: Optimistic ε-greedy, explore: epsilon_greedy, epsilon: 0.1, initial_value: 5, step_size: 0.1}
     claims:
       - {text: Optimism is worse at first, agent: realistic, beats: optimistic, metric: regret, at: 100}
-      - {text: Optimism is better later, agent: optimistic, beats: realistic, metric: final_optimal_action}
+      - {text: Optimism is better later, agent: optimistic, beats: realistic}
 
   optimistic_counts:
     title: Optimistic counts
@@ -84,13 +86,14 @@ experiments:
     description: When the arms drift, should old rewards count as much as new ones?
     environment: {kind: gaussian_bandit, arms: 10, spread: 0, drift: 0.01}
     steps: 10000
+    metric: final_reward
     agents:
       average: {label: Sample average, explore: epsilon_greedy, epsilon: 0.1}
       constant: {label: Constant step size, explore: epsilon_greedy, epsilon: 0.1, step_size: 0.1}
       unbiased: {label: Unbiased constant step size, explore: epsilon_greedy, epsilon: 0.1, step_size: 0.1, unbiased: true}
     claims:
-      - {text: A constant step size tracks better than an average, agent: constant, beats: average, metric: final_reward}
-      - {text: So does its unbiased form, agent: unbiased, beats: average, metric: final_reward}
+      - {text: A constant step size tracks better than an average, agent: constant, beats: average}
+      - {text: So does its unbiased form, agent: unbiased, beats: average}
 
   # ---- The second article: four rules under two learners ----
 
@@ -99,7 +102,8 @@ experiments:
     description: >-
       Does the way of exploring change what SARSA and Q-learning learn? The second article asks this of a
       two-state problem, but does not print the problem. This one is a reconstruction, fitted to the article's
-      Q-values. Other models fit too, so its numbers say nothing about politics.
+      Q-values. Other models fit too, so its numbers say nothing about politics. The article's last
+      question, where the rules differ markedly, is taken up by RiverSwim and DeepSea below.
     environment:
       kind: mdp
       start: HEALTHY
@@ -180,14 +184,15 @@ experiments:
     environment: {kind: bernoulli_bandit, means: [0.1, 0.05, 0.05, 0.05, 0.02, 0.02, 0.02, 0.01, 0.01, 0.01]}
     steps: 10000
     runs_per_seed: 125
+    metric: regret
     agents:
       ucb: {label: "UCB, c = √½", explore: ucb, c: 0.70710678} # Hoeffding's bound at KL-UCB's level
       kl_ucb: {label: KL-UCB, explore: kl_ucb}
       thompson: {label: Beta Thompson, explore: beta_thompson}
       eps: {label: Decaying ε, explore: epsilon_greedy, epsilon: {start: 1, power: 0.33}}
     claims:
-      - {text: KL-UCB beats UCB, agent: kl_ucb, beats: ucb, metric: regret}
-      - {text: Thompson sampling beats KL-UCB, agent: thompson, beats: kl_ucb, metric: regret}
+      - {text: KL-UCB beats UCB, agent: kl_ucb, beats: ucb}
+      - {text: Thompson sampling beats KL-UCB, agent: thompson, beats: kl_ucb}
 
   # ---- More MDPs ----
 
@@ -249,11 +254,12 @@ experiments:
             5: *bet, 6: *bet, 7: *bet, 8: *bet, 9: *bet}
     discount: 1
     episodes: 300
+    metric: optimal_first_action
     agents:
       q_learning: {<<: *q_learning, step_size: 0.1}
       double_q: {<<: *q_learning, step_size: 0.1, label: Double Q-learning, learner: double_q_learning}
     claims:
-      - {text: Double Q-learning is fooled less, agent: double_q, beats: q_learning, metric: optimal_first_action}
+      - {text: Double Q-learning is fooled less, agent: double_q, beats: q_learning}
       - {text: Q-learning at first prefers left, agent: q_learning, metric: optimal_first_action, at: 25, below: 0.5}
 
   # ---- Where the way of exploring matters. Each rule gets six settings on a log grid ----

@@ -1,0 +1,38 @@
+"""Exploration in multi-armed bandits and tabular reinforcement learning, held against exact solutions.
+
+Names load on first use, so that a plug-in which imports `Rule` does not wait for Numba or Matplotlib.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "api": ["simulate", "load"],
+    "analysis.tables": ["Tables"],
+    "core.errors": ["StudyError"],
+    "core.choice": ["argmax", "largest", "sample", "share_among_best"],
+    "core.random": ["Random"],
+    "agents.rule": ["Rule", "IndexRule"],
+    "agents.learner": ["Learner", "Step"],
+    "agents.schedule": ["Schedule"],
+    "agents.state": ["State"],
+    "environments.environment": ["Bandit", "Mdp", "Walk"],
+    "environments.table": ["Outcome"],
+    "figures.curves": ["plot_curves", "plot_spread"],
+    "figures.estimates": ["plot_single_runs", "plot_weights"],
+    "figures.grids": ["plot_grid"],
+    "figures.q_values": ["plot_q_curves", "plot_q_values"],
+    "figures.sensitivity": ["plot_sensitivity"],
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+__all__ = list(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"rltestbed has no '{name}'. It has: {', '.join(__all__)}")
+    return getattr(import_module(f"rltestbed.{_HOME_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

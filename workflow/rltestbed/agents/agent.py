@@ -20,11 +20,17 @@ class Agent(Settings):
         """The first values of all that the agent keeps for each state, and for each action."""
         first = self.estimator.initial_value
         per_action = {"q": first, "n": 0.0, "updates": 0.0, "tally": 0.0, "score": 0.0}
-        own = [self.rule.per_state(), self.rule.per_action(), self.learner.per_action(first) if self.learner else {}]
+        own = [
+            self.rule.per_state(),
+            self.rule.per_action(),
+            self.learner.per_action(first) if self.learner else {},
+        ]
         names = [*State.__annotations__, *vars(State), *(name for kept in own for name in kept)]
         for name in names:
             if names.count(name) > 1:
-                raise StudyError(f"{self.rule.name} or its learner keeps a number called '{name}', which is taken")
+                raise StudyError(
+                    f"{self.rule.name} or its learner keeps a number called '{name}', which is taken"
+                )
         return {"runner_up": first} | own[0], per_action | own[1] | own[2]
 
     def settings(self) -> dict[str, object]:
@@ -37,15 +43,20 @@ class Agent(Settings):
         return learner | rule | estimator | {"warmup_pulls": self.warmup_pulls}
 
     def choose(self, state: State, rng: Random) -> int:
-        if state.t > self.warmup_pulls * state.k:
-            return self.rule.choose(state, rng)
-        for a in range(state.k):
-            state.score[a] = -state.n[a]
-        return argmax(state.score, rng)
-
-    def take(self, state: State, action: int) -> None:
+        action = (
+            self.rule.choose(state, rng) if state.t > self.warmup_pulls * state.k else least_tried(state, rng)
+        )
         if (action < 0) | (action >= state.k):
             raise IndexError("the rule chose an action that does not exist")
+        return action
+
+    def take(self, state: State, action: int) -> None:
         state.t += 1
         state.n[action] += 1
         self.rule.after_choice(state, action)
+
+
+def least_tried(state: State, rng: Random) -> int:
+    for a in range(state.k):
+        state.score[a] = -state.n[a]
+    return argmax(state.score, rng)

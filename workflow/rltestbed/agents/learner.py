@@ -22,6 +22,7 @@ class Step(NamedTuple):
 class Learner(Component):
     """Define `bootstrap`. Fields are the learner's settings."""
 
+    title: ClassVar[str] = ""  # for labels, if not the name
     on_policy: ClassVar[bool] = False  # learns the values of its own rule, rather than Q*
     draws_next_action: ClassVar[bool] = False  # before the update, and then takes that action
     needs_probabilities: ClassVar[bool] = False

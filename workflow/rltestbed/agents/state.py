@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rltestbed.core.choice import argmax, largest
+from rltestbed.core.instructions import maximum
 from rltestbed.core.random import Random
+
+FEW = 4  # actions, which are quicker to search than to keep ranked
 
 
 class State:
@@ -19,7 +22,7 @@ class State:
     score: np.ndarray  # scratch space, one number for each action
     updates: np.ndarray  # how often each estimate was updated
     tally: np.ndarray  # the estimator's own number for each action
-    leader: int  # an action with the largest estimate
+    leader: int  # the best action at the last search
     runner_up: float  # no other action's estimate is above this
 
     if TYPE_CHECKING:
@@ -30,26 +33,25 @@ class State:
 
     def best(self) -> float:
         """The largest estimate."""
-        return self.q[self.leader]
+        return largest(self.q) if self.k <= FEW or not self.has_clear_leader() else self.q[self.leader]
 
     def greedy(self, rng: Random) -> int:
         """An action with the largest estimate, with ties broken uniformly at random."""
-        return self.leader if self.q[self.leader] > self.runner_up else argmax(self.q, rng)
+        return argmax(self.q, rng) if self.k <= FEW or not self.has_clear_leader() else self.leader
 
-    def rerank(self, changed: int) -> None:
-        """Keep `leader` right after one estimate has changed. Most changes need no search."""
+    def has_clear_leader(self) -> bool:
+        """Among many actions the best seldom changes, so search only when `runner_up` has caught up."""
         q = self.q
-        self.runner_up = max(self.runner_up, -math.inf if changed == self.leader else q[changed])
         if not q[self.leader] > self.runner_up:
-            self.leader, self.runner_up = leader_and_runner_up(q)
+            top, leader = largest(q), 0
+            for a in range(self.k):
+                leader = max(leader, a if q[a] == top else 0)
+            q[leader], kept = -math.inf, q[leader]
+            self.leader, self.runner_up = leader, largest(q)
+            q[leader] = kept
+        return q[self.leader] > self.runner_up
 
-
-def leader_and_runner_up(q: np.ndarray) -> tuple[int, float]:
-    top = largest(q)
-    leader = 0
-    for a in range(len(q)):
-        leader = max(leader, a if q[a] == top else 0)
-    q[leader], kept = -math.inf, q[leader]
-    runner_up = largest(q)
-    q[leader] = kept
-    return leader, runner_up
+    def note_change(self, action: int) -> None:
+        """Keep `runner_up` true after this action's estimate has changed."""
+        if self.k > FEW:
+            self.runner_up = maximum(self.runner_up, -math.inf if action == self.leader else self.q[action])

@@ -39,7 +39,12 @@ def judge(claim: Claim, contest: Contest, tables: Tables) -> Judgement:
     named = [agent for agent in (claim.agent, claim.beats) if agent]
     tuned = any(agent not in contest.row for agent in named)
     if tuned and not contest.chosen:
-        return Judgement(text, f"{subject} {expected}", "no best setting, as that takes an even and an odd seed", "undecided")
+        return Judgement(
+            text,
+            f"{subject} {expected}",
+            "no best setting, as that takes an even and an odd seed",
+            "undecided",
+        )
     agents = [agent if agent in contest.row else contest.chosen[agent].name for agent in named]
     if claim.reference:
         references = tables.references

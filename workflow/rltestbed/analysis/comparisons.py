@@ -8,7 +8,16 @@ from rltestbed.config.agents import Entrant, show_setting
 from rltestbed.config.experiment import Experiment
 from rltestbed.config.metrics import METRICS
 
-TEST_COLUMNS = ["difference", "ci_low", "ci_high", "p_adjusted", "verdict", "runs_needed", "family_low", "family_high"]
+TEST_COLUMNS = [
+    "difference",
+    "ci_low",
+    "ci_high",
+    "p_adjusted",
+    "verdict",
+    "runs_needed",
+    "family_low",
+    "family_high",
+]
 
 
 class Contest:
@@ -16,7 +25,9 @@ class Contest:
 
     def __init__(self, experiment: Experiment, runs: pd.DataFrame) -> None:
         self.experiment, entrants = experiment, experiment.entrants
-        self.values = {metric: runs[metric].to_numpy().reshape(len(entrants), -1) for metric in experiment.metrics}
+        self.values = {
+            metric: runs[metric].to_numpy().reshape(len(entrants), -1) for metric in experiment.metrics
+        }
         self.row = {entrant.name: row for row, entrant in enumerate(entrants)}
         self.odd = np.repeat(np.array(experiment.seeds) % 2 == 1, experiment.protocol.runs)
         self.groups: dict[str, list[Entrant]] = {}
@@ -32,7 +43,9 @@ class Contest:
 
     def _best(self, points: list[Entrant]) -> Entrant:
         metric = self.experiment.main_metric
-        scores = [METRICS[metric].sign * self.values[metric][self.row[p.name], ~self.odd].mean() for p in points]
+        scores = [
+            METRICS[metric].sign * self.values[metric][self.row[p.name], ~self.odd].mean() for p in points
+        ]
         return points[int(np.argmax(np.nan_to_num(scores, nan=-np.inf, neginf=-np.inf)))]
 
     def comparisons(self) -> pd.DataFrame:
@@ -44,9 +57,14 @@ class Contest:
                 winner = np.where(METRICS[metric].sign * test["difference"] > 0, "a_better", "b_better")
                 test["verdict"] = np.where(test["p_adjusted"] < LEVEL, winner, "undecided")
                 others = names[a + 1 :]
-                parts.append({"metric": [metric] * len(others), "agent_a": [names[a]] * len(others), "agent_b": others} | test)
+                parts.append(
+                    {"metric": [metric] * len(others), "agent_a": [names[a]] * len(others), "agent_b": others}
+                    | test
+                )
         columns = ["metric", "agent_a", "agent_b", *TEST_COLUMNS]
-        return pd.DataFrame({name: np.concatenate([part[name] for part in parts] or [[]]) for name in columns})
+        return pd.DataFrame(
+            {name: np.concatenate([part[name] for part in parts] or [[]]) for name in columns}
+        )
 
     def tuning(self) -> pd.DataFrame:
         rows = []
@@ -55,7 +73,9 @@ class Contest:
                 scored = Moments.of(self.runs_of(best.name, metric, held_out=True))
                 about = {"group": group, "agent": best.name, "metric": metric, "runs": scored.count}
                 interval = {key: float(value) for key, value in scored.interval().items()}
-                rows.append(about | interval | {"edge": _edges(best, self.groups[group])})
+                rows.append(
+                    about | interval | {"sd": float(scored.sd), "edge": _edges(best, self.groups[group])}
+                )
         return pd.DataFrame(rows)
 
 

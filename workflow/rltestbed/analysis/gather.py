@@ -19,7 +19,9 @@ class Gathered:
     traces: list[pd.DataFrame]
 
 
-def gather(experiment: Experiment, files: Iterable[RunFile], visit: Callable[[Columns], None] | None) -> Gathered:
+def gather(
+    experiment: Experiment, files: Iterable[RunFile], visit: Callable[[Columns], None] | None
+) -> Gathered:
     pieces: dict[str, list[np.ndarray]] = defaultdict(list)
     curves: dict[str, Moments] = defaultdict(Moments)
     traces = []
@@ -37,8 +39,13 @@ def gather(experiment: Experiment, files: Iterable[RunFile], visit: Callable[[Co
     runs = {name: np.concatenate(parts) for name, parts in pieces.items()}
     times, names = experiment.protocol.recorded_times(), experiment.curves
     spoiled = np.nan if runs["overflowed"].any() else 0.0
-    stacked = Moments(len(runs["run"]), *(np.concatenate([getattr(curves[n], k) for n in names]) + spoiled for k in ("mean", "m2")))
-    table = pd.DataFrame({"metric": repeated(names, len(times)), "t": np.tile(times, len(names))} | stacked.interval())
+    stacked = Moments(
+        len(runs["run"]),
+        *(np.concatenate([getattr(curves[n], k) for n in names]) + spoiled for k in ("mean", "m2")),
+    )
+    table = pd.DataFrame(
+        {"metric": repeated(names, len(times)), "t": np.tile(times, len(names))} | stacked.interval()
+    )
     return Gathered(runs, table, traces)
 
 
@@ -62,5 +69,7 @@ def _traces(experiment: Experiment, seed: int, batch: Columns) -> pd.DataFrame:
     parts = [pd.DataFrame(columns)]
     for prefix, name in ("q", "trace_q"), ("mean", "trace_means"):
         if name in batch:
-            parts.append(pd.DataFrame(batch[name].reshape(len(chosen), -1), columns=[f"{prefix} {n}" for n in names]))
+            parts.append(
+                pd.DataFrame(batch[name].reshape(len(chosen), -1), columns=[f"{prefix} {n}" for n in names])
+            )
     return pd.concat(parts, axis=1)

@@ -35,7 +35,9 @@ class MdpTables:
         if check.paths:
             times = self.protocol.path_times(self.model.pairs)
             curves = {name: values[:, self.order].T.ravel() for name, values in check.over_time().items()}
-            tables["q_curves"] = self.names.iloc[self.order.repeat(len(times))].assign(t=times * len(self.order), **curves)
+            tables["q_curves"] = self.names.iloc[self.order.repeat(len(times))].assign(
+                t=times * len(self.order), **curves
+            )
             tables["settling"] = pd.DataFrame([check.settling()])
             check.paths.clear()
         return tables
@@ -46,7 +48,10 @@ class MdpTables:
         if protocol.episodic:
             metric, earned = "return", partial(total_reward, self.model, protocol.cut_off)
         else:
-            metric, earned = "reward", partial(reward_per_step, self.model, protocol.horizon, protocol.cut_off)
+            metric, earned = (
+                "reward",
+                partial(reward_per_step, self.model, protocol.horizon, protocol.cut_off),
+            )
         yield "optimal_value", "", "greedy_value", float(self.table.start @ self.optimum.v)
         yield "random_value", "", "greedy_value", self._value(random)
         yield f"best_{metric}", "", metric, earned(None)

@@ -47,7 +47,7 @@ class QCheck:
 
     def add(self, runs: Columns) -> None:
         self.q += Moments.of(runs["q"])
-        self.movement += Moments.of(runs["q"] - runs["q_halfway"])
+        self.movement += Moments.of(runs["q_change"].astype(float))
         self.visits += runs["visits"].sum(axis=0)
         few = runs["visits"] < FEW_VISITS
         for starved, sources in zip(self.starved_runs, self.sources, strict=True):
@@ -61,12 +61,18 @@ class QCheck:
         return int(np.argmin([np.square(target - self.q.mean).sum() for target in self.targets]))
 
     def limit_policy(self) -> np.ndarray | None:
-        if not self.solutions or not (self.agent.rule.has_probabilities() or self.agent.rule.greedy_in_the_limit()):
+        if not self.solutions or not (
+            self.agent.rule.has_probabilities() or self.agent.rule.greedy_in_the_limit()
+        ):
             return None
         return rule_policy(self.model, self.agent, self.solutions[self.nearest])
 
     def values(self) -> dict[str, np.ndarray]:
-        target, interval, tolerance = self.targets[self.nearest], self.q.interval(), tolerance_of(self.experiment)
+        target, interval, tolerance = (
+            self.targets[self.nearest],
+            self.q.interval(),
+            tolerance_of(self.experiment),
+        )
         low, high = interval["ci_low"] - target, interval["ci_high"] - target
         starved = self.starved_runs[self.nearest] / self.q.count >= TOO_MANY_RUNS
         matches, outside = (low >= -tolerance) & (high <= tolerance), (low > tolerance) | (high < -tolerance)
@@ -120,4 +126,10 @@ class QCheck:
             return {"runs": len(settled)} | dict.fromkeys(["median", "ci_low", "ci_high", "never"], np.nan)
         low, high = median_interval(settled)
         never = float(np.isinf(settled).mean())
-        return {"runs": len(settled), "median": float(np.median(settled)), "ci_low": low, "ci_high": high, "never": never}
+        return {
+            "runs": len(settled),
+            "median": float(np.median(settled)),
+            "ci_low": low,
+            "ci_high": high,
+            "never": never,
+        }

@@ -13,12 +13,21 @@ from rltestbed.exact import bandits
 Reference = tuple[str, str, str, float]  # name, agent, metric, value
 
 # A reference to a metric of whole runs is a level on this curve.
-CURVE_OF = {"return": "return", "reward": "mean_reward", "final_optimal_action": "optimal_action"}
+CURVE_OF = {
+    "return": "return",
+    "final_return": "return",
+    "reward": "mean_reward",
+    "final_optimal_action": "optimal_action",
+}
 
 
-def reference_tables(experiment: Experiment, references: list[Reference]) -> tuple[pd.DataFrame, pd.DataFrame]:
+def reference_tables(
+    experiment: Experiment, references: list[Reference]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     known = [reference for reference in references if not math.isnan(reference[-1])]
-    table = pd.DataFrame(known, columns=["name", "agent", "metric", "value"])[["name", "agent", "value", "metric"]]
+    table = pd.DataFrame(known, columns=["name", "agent", "metric", "value"])[
+        ["name", "agent", "value", "metric"]
+    ]
     ends = np.array([1, experiment.protocol.horizon])
     lines = [
         (name, agent, CURVE_OF[metric], ends, np.full(2, value))
@@ -37,7 +46,12 @@ def bandit_references(experiment: Experiment, bandit: Bandit) -> Iterator[Refere
     best, random = bandits.mean_rewards(bandit, 1, protocol.horizon)
     yield "best_reward", "", "reward", best
     yield "random_reward", "", "reward", random
-    yield "best_final_reward", "", "final_reward", bandits.mean_rewards(bandit, protocol.final_start + 1, protocol.horizon)[0]
+    yield (
+        "best_final_reward",
+        "",
+        "final_reward",
+        bandits.mean_rewards(bandit, protocol.final_start + 1, protocol.horizon)[0],
+    )
     yield "lai_robbins_rate", "", "", bandit.lai_robbins_rate() or math.nan
     share = bandits.optimal_share(bandit)
     for entrant in experiment.entrants:
@@ -46,6 +60,7 @@ def bandit_references(experiment: Experiment, bandit: Bandit) -> Iterator[Refere
 
 
 def _bandit_curves(bandit: Bandit, times: np.ndarray) -> Iterator[tuple]:
-    yield "best_reward", "", "reward", times, bandits.best_means(bandit, times)
+    for name, means in zip(("best_reward", "random_reward"), bandits.means_at(bandit, times), strict=True):
+        yield name, "", "reward", times, means
     if rate := bandit.lai_robbins_rate():
         yield "lai_robbins_rate", "", "regret", times, rate * np.log(times)

@@ -52,11 +52,19 @@ def summarise(experiment: Experiment, open_runs: Callable[[Entrant, Job], RunFil
             parts[name].append(table)
     tables = Tables(**{name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()})
     tables.summary.insert(0, "experiment", experiment.name)
-    names = repeated([entrant.name for entrant in experiment.entrants], len(experiment.seeds) * experiment.protocol.runs)
-    tables.runs = pd.DataFrame({"agent": names} | {name: values.ravel() for name, values in runs.items()}, copy=False)
+    names = repeated(
+        [entrant.name for entrant in experiment.entrants], len(experiment.seeds) * experiment.protocol.runs
+    )
+    tables.runs = pd.DataFrame(
+        {"agent": names} | {name: values.ravel() for name, values in runs.items()}, copy=False
+    )
 
     contest = Contest(experiment, tables.runs)
-    tables.agents, tables.comparisons, tables.tuning = lineup(contest), contest.comparisons(), contest.tuning()
+    tables.agents, tables.comparisons, tables.tuning = (
+        lineup(contest),
+        contest.comparisons(),
+        contest.tuning(),
+    )
     shown = list(tables.agents.agent[tables.agents.shown])
     if isinstance(environment, Bandit):
         exact = list(references.bandit_references(experiment, environment))
@@ -72,7 +80,13 @@ def summarise(experiment: Experiment, open_runs: Callable[[Entrant, Job], RunFil
 
 def _store(runs: Columns, own: Columns, number: int, experiment: Experiment) -> None:
     """Fill one agent's row of each column, so that the largest table is never held twice."""
-    for name in "seed", "run", *experiment.metrics, "overflowed", *(("steps", "cut_offs") if experiment.is_mdp else ()):
+    for name in (
+        "seed",
+        "run",
+        *experiment.metrics,
+        "overflowed",
+        *(("steps", "cut_offs") if experiment.is_mdp else ()),
+    ):
         if name not in runs:
             runs[name] = np.empty((len(experiment.entrants), len(own[name])), own[name].dtype)
         runs[name][number] = own[name]
@@ -87,5 +101,7 @@ def _summary(experiment: Experiment, runs: Columns) -> pd.DataFrame:
         numbers = moments.interval() | {"sd": moments.sd, "median": np.median(values)}
         numbers |= dict(zip(QUANTILES, quantiles, strict=True))
         counts = {"infinite": int(np.isinf(values).sum()), "overflowed": int(runs["overflowed"].sum())}
-        rows.append({"metric": metric, "runs": moments.count} | {key: float(x) for key, x in numbers.items()} | counts)
+        rows.append(
+            {"metric": metric, "runs": moments.count} | {key: float(x) for key, x in numbers.items()} | counts
+        )
     return pd.DataFrame(rows)

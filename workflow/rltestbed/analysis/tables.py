@@ -11,7 +11,19 @@ from rltestbed.config.outputs import LONG_TABLES, table_file
 from rltestbed.core.files import atomic
 
 TEXT_COLUMNS = {
-    *("experiment", "agent", "agent_a", "agent_b", "group", "label", "group_label", "swept", "facet", "edge", "name"),
+    *(
+        "experiment",
+        "agent",
+        "agent_a",
+        "agent_b",
+        "group",
+        "label",
+        "group_label",
+        "swept",
+        "facet",
+        "edge",
+        "name",
+    ),
     *("state", "action", "symbol", "moves", "metric", "claim", "expected", "measured", "verdict", "reason"),
 }
 FORMULA = re.compile(r"[=@\t\r']|[+-](?![\d.]+$)")  # what a spreadsheet would run, or take for our escape
@@ -49,7 +61,9 @@ class Tables:
     @classmethod
     def read(cls, folder: Path, names: Iterable[str]) -> "Tables":
         files = {name: folder / table_file(name) for name in names}
-        return cls(**{name: (pd.read_parquet if name in LONG_TABLES else read_csv)(files[name]) for name in files})
+        return cls(
+            **{name: (pd.read_parquet if name in LONG_TABLES else read_csv)(files[name]) for name in files}
+        )
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
@@ -57,14 +71,20 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         if path.suffix == ".parquet":
             table.to_parquet(temporary, index=False)
             return
-        text = {name: table[name].map(_defused) for name in table if not pd.api.types.is_numeric_dtype(table[name])}
+        text = {
+            name: table[name].map(_defused)
+            for name in table
+            if not pd.api.types.is_numeric_dtype(table[name])
+        }
         table.assign(**text).to_csv(temporary, index=False, float_format="%.9g", lineterminator="\n")
 
 
 def read_csv(path: Path) -> pd.DataFrame:
     """Names stay text, even `1` or `NA`."""
     table = pd.read_csv(path, dtype=dict.fromkeys(TEXT_COLUMNS, "str"), keep_default_na=False, na_values=[""])
-    return table.assign(**{name: table[name].fillna("").str.removeprefix("'") for name in table if name in TEXT_COLUMNS})
+    return table.assign(
+        **{name: table[name].fillna("").str.removeprefix("'") for name in table if name in TEXT_COLUMNS}
+    )
 
 
 def _defused(cell: object) -> object:

@@ -16,7 +16,16 @@ from rltestbed.core.digests import PACKAGE
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.limits import check_limit
 from rltestbed.core.plugins import blaming_plugins
-from rltestbed.core.settings import Component, Count, Name, Natural, Positive, Probability, Settings, canonical
+from rltestbed.core.settings import (
+    Component,
+    Count,
+    Name,
+    Natural,
+    Positive,
+    Probability,
+    Settings,
+    canonical,
+)
 from rltestbed.environments.environment import Bandit, Environment, Mdp
 from rltestbed.environments.table import Table
 from rltestbed.simulation.job import Job, Protocol, Setup
@@ -47,7 +56,9 @@ def _distinct(seeds: list[int]) -> list[int]:
 
 def _tuning_metric(value: Any) -> Any:
     value = value["metric"] if isinstance(value, dict) and set(value) == {"metric"} else value
-    return {"true": "", "yes": "", "on": "", "false": None, "no": None, "off": None}.get(canonical(value), value)
+    return {"true": "", "yes": "", "on": "", "false": None, "no": None, "off": None}.get(
+        canonical(value), value
+    )
 
 
 Seeds = Annotated[
@@ -72,7 +83,10 @@ class ExperimentKeys(Settings):
     final_fraction: float = Field(0.1, gt=0, le=1)
     record_runs: Natural = 0
     tolerance: Positive | None = None
-    tune: Annotated[str | None, BeforeValidator(_tuning_metric, json_schema_input_type=str | bool | dict)] = None
+    metric: Name | None = None
+    tune: Annotated[str | None, BeforeValidator(_tuning_metric, json_schema_input_type=str | bool | dict)] = (
+        None
+    )
     claims: list[Claim] = Field([])
     appendix: Name | None = None
 
@@ -110,7 +124,8 @@ class Experiment:
 
     @property
     def main_metric(self) -> str:
-        return canonical(self.keys.tune) if self.keys.tune else self.metrics[0]
+        """The one that ranks the agents."""
+        return canonical(self.keys.tune or self.keys.metric or self.metrics[0])
 
     @property
     def tunes(self) -> bool:
@@ -131,16 +146,22 @@ def build_experiment(
         environment = _build_environment(keys.environment, known)
     with under("agents"):
         check_names(keys.agents)
-        check_limit("agents in one experiment, sweep points included", sum(map(sweep_size, keys.agents.values())))
+        check_limit(
+            "agents in one experiment, sweep points included", sum(map(sweep_size, keys.agents.values()))
+        )
     entrants = []
     for group, agent in keys.agents.items():
         with under("agents", group):
             entrants += entrants_of(group, agent, environment, known)
     protocol = _protocol(keys, environment, keys.runs_per_seed or runs)
-    experiment = Experiment(name, keys, environment, protocol, keys.seeds or seeds, entrants, _appendix(keys, folder))
+    experiment = Experiment(
+        name, keys, environment, protocol, keys.seeds or seeds, entrants, _appendix(keys, folder)
+    )
     _check_sizes(experiment)
+    _check_choice(experiment.main_metric, experiment.metrics, "tune" if keys.tune else "metric")
+    if keys.tune and keys.metric and canonical(keys.metric) != experiment.main_metric:
+        raise StudyError(f"does not apply, as tune ranks the agents by {keys.tune}", "metric")
     if keys.tune is not None:
-        _check_choice(experiment.main_metric, experiment.metrics, "tune")
         if not any(entrant.swept for entrant in entrants):
             raise StudyError("does not apply, as no agent has a list of values to choose from", "tune")
     for number, claim in enumerate(keys.claims):
@@ -162,7 +183,9 @@ def check_names(names: Collection[str]) -> None:
 
 def _build_environment(entry: dict, known: list[type[Component]]) -> Environment:
     if "kind" not in entry:
-        raise StudyError(f"'kind' is required. {suggest('', [c.name for c in known if issubclass(c, Environment)])}")
+        raise StudyError(
+            f"'kind' is required. {suggest('', [c.name for c in known if issubclass(c, Environment)])}"
+        )
     with under("kind"):
         kind = Environment.named(entry["kind"], known)
     environment = kind.parse({key: value for key, value in entry.items() if key != "kind"})
@@ -178,16 +201,21 @@ def _protocol(keys: ExperimentKeys, environment: Environment, runs: int) -> Prot
                 raise StudyError("applies to MDPs only, and this is a bandit", key)
         for change in environment.changes:
             if keys.steps and change.at > keys.steps:
-                raise StudyError(f"step {change.at} is after the last step, {keys.steps}", "environment", "changes")
+                raise StudyError(
+                    f"step {change.at} is after the last step, {keys.steps}", "environment", "changes"
+                )
     elif keys.discount is None:
         raise StudyError("'discount' is required on an MDP")
     if (keys.steps is None) == (keys.episodes is None):
-        raise StudyError("give either steps or episodes" if isinstance(environment, Mdp) else "'steps' is required")
+        raise StudyError(
+            "give either steps or episodes" if isinstance(environment, Mdp) else "'steps' is required"
+        )
     return Protocol(
         horizon=keys.steps or keys.episodes or 0,
         episodic=keys.episodes is not None,
         discount=1.0 if keys.discount is None else keys.discount,
-        cut_off=keys.max_episode_steps or (environment.episode_limit() if isinstance(environment, Mdp) else 0),
+        cut_off=keys.max_episode_steps
+        or (environment.episode_limit() if isinstance(environment, Mdp) else 0),
         runs=runs,
         final_fraction=keys.final_fraction,
         record_runs=min(keys.record_runs, runs),
@@ -213,7 +241,9 @@ def _check_sizes(experiment: Experiment) -> None:
     if experiment.is_mdp:
         check_limit("final Q-values in one job (runs × pairs)", protocol.runs * environment.estimates())
     if protocol.record_runs:
-        traced = jobs * protocol.record_runs * len(protocol.recorded_times()) * (2 * environment.estimates() + 2)
+        traced = (
+            jobs * protocol.record_runs * len(protocol.recorded_times()) * (2 * environment.estimates() + 2)
+        )
         check_limit("recorded values in one experiment (record_runs)", traced)
 
 
@@ -221,7 +251,9 @@ def _check_claim(claim: Claim, experiment: Experiment) -> None:
     if claim.reference:
         names = metrics.reference_names(experiment.is_mdp, experiment.protocol.episodic)
         return _check_choice(claim.reference, names, "reference")
-    tuned = [entrant.group for entrant in experiment.entrants if experiment.keys.tune is not None and not claim.at]
+    tuned = [
+        entrant.group for entrant in experiment.entrants if experiment.keys.tune is not None and not claim.at
+    ]
     for key, agent in ("agent", claim.agent), ("beats", claim.beats):
         if agent is not None:
             _check_choice(agent, [*(entrant.name for entrant in experiment.entrants), *tuned], key)

@@ -3,6 +3,7 @@
 from rltestbed.config.experiment import Experiment
 from rltestbed.environments.environment import Bandit, Mdp
 
+OPENING_ROUNDS = 5
 LONG_TABLES = {"runs", "curves", "reference_curves", "q_curves", "traces"}  # Parquet; the others are CSV
 
 
@@ -11,7 +12,16 @@ def table_file(table: str) -> str:
 
 
 def tables_of(experiment: Experiment) -> list[str]:
-    always = ["agents", "summary", "runs", "curves", "references", "reference_curves", "comparisons", "claims"]
+    always = [
+        "agents",
+        "summary",
+        "runs",
+        "curves",
+        "references",
+        "reference_curves",
+        "comparisons",
+        "claims",
+    ]
     wanted = {
         "tuning": experiment.tunes,
         "traces": experiment.protocol.record_runs > 0,
@@ -28,8 +38,9 @@ def tables_of(experiment: Experiment) -> list[str]:
 def figures_of(experiment: Experiment) -> list[str]:
     swept = [value for entrant in experiment.entrants for value in entrant.swept.values()]
     wanted = {
-        "sensitivity": any(isinstance(value, int | float) and not isinstance(value, bool) for value in swept),
         "curves": True,
+        "opening": _starts_optimistic(experiment),
+        "sensitivity": any(isinstance(value, int | float) and not isinstance(value, bool) for value in swept),
         "grid": _is_grid(experiment),
         "q_curves": _follows_q(experiment),
         "q_values": experiment.is_mdp and not _follows_q(experiment),
@@ -44,13 +55,29 @@ def _follows_q(experiment: Experiment) -> bool:
     return experiment.is_mdp and bool(experiment.protocol.path_times(experiment.environment.estimates()))
 
 
+def _starts_optimistic(experiment: Experiment) -> bool:
+    """An optimist with a constant step size goes round the arms, which shows only in a close-up."""
+    bandit, estimators = experiment.environment, [entrant.agent.estimator for entrant in experiment.entrants]
+    if (
+        not isinstance(bandit, Bandit)
+        or experiment.tunes
+        or experiment.protocol.horizon <= OPENING_ROUNDS * bandit.estimates()
+    ):
+        return False
+    return any(
+        each.initial_value > max(bandit.opening().centers) and not each.step_size.power for each in estimators
+    )
+
+
 def _is_grid(experiment: Experiment) -> bool:
     return isinstance(experiment.environment, Mdp) and experiment.environment.picture() is not None
 
 
 def _tracks_change(experiment: Experiment) -> bool:
     bandit, rules = experiment.environment, [entrant.agent.rule for entrant in experiment.entrants]
-    return isinstance(bandit, Bandit) and not bandit.stationary() and any(rule.reads_estimates for rule in rules)
+    return (
+        isinstance(bandit, Bandit) and not bandit.stationary() and any(rule.reads_estimates for rule in rules)
+    )
 
 
 def _warms_up(experiment: Experiment) -> bool:

@@ -50,7 +50,11 @@ def line_of(data: Any, keys: tuple) -> int | None:
 def _syntax_message(path: Path, error: yaml.MarkedYAMLError) -> str:
     line = error.problem_mark.line if error.problem_mark else 0
     text = b"".join(path.read_bytes().splitlines()[line : line + 1])
-    hint = "Indent with spaces, not tabs." if b"\t" in text else "Check the indentation, and quote text that has ': '."
+    hint = (
+        "Indent with spaces, not tabs."
+        if b"\t" in text
+        else "Check the indentation, and quote text that has ': '."
+    )
     return f"{path}, line {line + 1}: this is not valid YAML ({error.problem}). {hint}"
 
 

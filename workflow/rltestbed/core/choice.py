@@ -4,12 +4,8 @@ import math
 
 import numpy as np
 
+from rltestbed.core.instructions import maximum
 from rltestbed.core.random import Random
-
-
-def maximum(a: float, b: float) -> float:
-    """max(a, b). The compiler swaps in an instruction that it can vectorise."""
-    return max(a, b)
 
 
 def largest(values: np.ndarray) -> float:

@@ -38,7 +38,10 @@ def file_of(cls: type) -> str | None:
 def code_of(cls: type) -> str:
     """A fingerprint of all the code behind a class."""
     built_in = [base.__module__ for base in cls.__mro__ if base.__module__.startswith(f"{PACKAGE.name}.")]
-    return digest(_plugin_of_class[cls].code if cls in _plugin_of_class else None, [module_digest(module) for module in built_in])
+    return digest(
+        _plugin_of_class[cls].code if cls in _plugin_of_class else None,
+        [module_digest(module) for module in built_in],
+    )
 
 
 @contextmanager
@@ -49,7 +52,9 @@ def blaming_plugins() -> Iterator[None]:
     except SyntaxError as error:
         raise StudyError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
     except Exception as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename)]
+        frames = [
+            frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename)
+        ]
         if not frames:
             raise
         cause = error if isinstance(error, StudyError) else f"{type(error).__name__}: {error}"
@@ -77,7 +82,9 @@ def load_plugin(path: Path) -> Plugin:
 
 def _constants(module: ModuleType) -> dict[str, str]:
     """Compiled code freezes these, and they may have come from a data file."""
-    numeric = {name: value for name, value in vars(module).items() if isinstance(value, int | float | np.ndarray)}
+    numeric = {
+        name: value for name, value in vars(module).items() if isinstance(value, int | float | np.ndarray)
+    }
     return {name: digest(pickle.dumps(value).hex()) for name, value in numeric.items()}
 
 

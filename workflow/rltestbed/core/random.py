@@ -1,4 +1,4 @@
-"""Random draws for compiled code: SplitMix64 (Steele, Lea and Flood, 2014) and what is built on it.
+"""Random draws for compiled code: Wang Yi's wyrand, and the distributions built on it.
 
 A stream is one 64-bit counter, so every run can own several and start them at no cost.
 """
@@ -7,9 +7,10 @@ import math
 
 import numpy as np
 
-GOLDEN_GAMMA = np.uint64(0x9E3779B97F4A7C15)
-MIX_FIRST = np.uint64(0xBF58476D1CE4E5B9)
-MIX_SECOND = np.uint64(0x94D049BB133111EB)
+from rltestbed.core.instructions import folded_product, seldom
+
+STRIDE = np.uint64(0xA0761D6478BD642F)
+MASK = np.uint64(0xE7037ED1A0B428DB)
 
 # Marsaglia and Tsang's ziggurat (2000): layers of equal area that cover the bell curve.
 LAYERS = 1024
@@ -37,7 +38,7 @@ class Random:
     counter: np.uint64
 
     def bits(self) -> np.uint64:
-        self.counter += GOLDEN_GAMMA
+        self.counter += STRIDE
         return mix(self.counter)
 
     def random(self) -> float:
@@ -50,9 +51,15 @@ class Random:
 
     def normal(self) -> float:
         """Standard normal."""
-        bits = self.bits()
-        x, inside = ziggurat_point(bits)
-        return x if inside else ziggurat_edge(bits)
+        return normal_from(self.bits())
+
+    def normals(self, out: np.ndarray) -> None:
+        """Fill `out` with standard normals, at half the cost of drawing them one by one."""
+        counter = self.counter
+        for i in range(len(out)):
+            counter += STRIDE
+            out[i] = normal_from(mix(counter))
+        self.counter = counter
 
     def gamma(self, shape: float) -> float:
         """Gamma with unit scale, by Marsaglia and Tsang's method (2000)."""
@@ -75,9 +82,12 @@ class Random:
 
 
 def mix(z: np.uint64) -> np.uint64:
-    z = (z ^ (z >> 30)) * MIX_FIRST
-    z = (z ^ (z >> 27)) * MIX_SECOND
-    return z ^ (z >> 31)
+    return folded_product(z, z ^ MASK)
+
+
+def normal_from(bits: np.uint64) -> float:
+    x, inside = ziggurat_point(bits)
+    return x if inside else ziggurat_edge(bits)
 
 
 def ziggurat_point(bits: np.uint64) -> tuple[float, bool]:
@@ -87,6 +97,7 @@ def ziggurat_point(bits: np.uint64) -> tuple[float, bool]:
     return x, abs(x) < WIDTHS[layer + 1]
 
 
+@seldom
 def ziggurat_edge(bits: np.uint64) -> float:
     """Finish a normal draw that fell at a layer's edge, on a side stream that starts from its bits."""
     side = bits
@@ -96,9 +107,9 @@ def ziggurat_edge(bits: np.uint64) -> float:
             return x
         layer = np.int64(bits) & (LAYERS - 1)
         while True:
-            side += GOLDEN_GAMMA
+            side += STRIDE
             u = 1 - np.int64(mix(side) >> 11) * 2.0**-53
-            side += GOLDEN_GAMMA
+            side += STRIDE
             bits = mix(side)
             if layer > 0:
                 break

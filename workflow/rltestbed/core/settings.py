@@ -89,7 +89,13 @@ def _in_plain_words(kind: str, message: str, given: object) -> str:
     return message if kind == "too_short" else f"{message}, not {shown or repr(str(given)[:60])}"
 
 
-WANTED = {"int": "a whole number", "float": "a number", "bool": "true or false", "string": "text", "list": "a list"}
+WANTED = {
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "string": "text",
+    "list": "a list",
+}
 WANTED |= dict.fromkeys(("dict", "model"), "a mapping of keys to values")
 
 

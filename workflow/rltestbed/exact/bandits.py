@@ -17,13 +17,13 @@ def expected_maximum(centers: list[float], spread: float) -> float:
     return float(values[-1] + spread * (z[0] + np.trapezoid(1 - below, z)))
 
 
-def best_means(bandit: Bandit, times: np.ndarray) -> np.ndarray:
-    """The best mean in force at each of these steps."""
-    best = np.empty(len(times))
+def means_at(bandit: Bandit, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of the best arm, and of a random arm, at each of these steps."""
+    best, random = np.empty((2, len(times)))
     for walk in bandit.walks():
         later = times >= walk.first
-        best[later] = _best_on_walk(walk, times[later])
-    return best
+        best[later], random[later] = _best_on_walk(walk, times[later]), np.mean(walk.centers)
+    return best, random
 
 
 def mean_rewards(bandit: Bandit, first: int, last: int) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from rltestbed.agents.agent import Agent
-from rltestbed.agents.state import State, leader_and_runner_up
+from rltestbed.agents.state import State
 from rltestbed.exact.model import Model
 from rltestbed.exact.optimal import optimum
 from rltestbed.exact.policies import policy_values
@@ -49,7 +49,7 @@ def rule_policy(model: Model, agent: Agent, q: np.ndarray) -> np.ndarray:
         state = State()
         vars(state).update(per_state, **{name: row[first:last] for name, row in rows.items()})
         state.k, state.t = last - first, 10**12 * (last - first)
-        state.leader, state.runner_up = leader_and_runner_up(state.q)
+        state.leader, state.runner_up = 0, np.inf
         for action in range(state.k):  # bring the rule's own numbers up to date
             agent.rule.after_choice(state, action)
             agent.rule.after_update(state, action, 0.0)

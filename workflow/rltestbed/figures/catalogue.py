@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.experiment import Experiment
-from rltestbed.config.outputs import tables_of
+from rltestbed.config.outputs import OPENING_ROUNDS, tables_of
 from rltestbed.figures.curves import plot_curves, plot_spread
 from rltestbed.figures.estimates import plot_single_runs, plot_weights
 from rltestbed.figures.grids import plot_grid
@@ -17,9 +17,11 @@ from rltestbed.figures.sensitivity import plot_sensitivity
 def draw(figure: str, experiment: Experiment, folder: Path) -> Figure:
     time = "Episode" if experiment.protocol.episodic else "Step"
     second = "greedy_value" if experiment.is_mdp else "final_optimal_action"
-    spread = list(dict.fromkeys([experiment.main_metric, second]))
+    spread = list(dict.fromkeys([experiment.main_metric, experiment.metrics[0], second]))[:2]
+    opening = OPENING_ROUNDS * experiment.environment.estimates()
     plot, names, options = {
         "curves": (plot_curves, ["curves", "reference_curves"], {}),
+        "opening": (plot_curves, ["curves"], {"metrics": ["optimal_action"], "until": opening}),
         "spread": (plot_spread, ["summary", "references"], {"metrics": spread}),
         "sensitivity": (plot_sensitivity, ["summary", "tuning"], {"metric": experiment.main_metric}),
         "q_curves": (plot_q_curves, ["q_curves", "q_values"], {"time": time}),

@@ -12,7 +12,7 @@ from rltestbed.config.metrics import METRICS
 from rltestbed.figures import style
 from rltestbed.figures.style import EXACT, INK, OWN_LIMIT, RANDOM, Look, Sheet, styled
 
-MOST_POINTS = 600
+MOST_POINTS = 500
 LOG_TIME_BEYOND = 20_000
 
 
@@ -22,26 +22,31 @@ def plot_curves(
     agents: pd.DataFrame | None = None,
     reference_curves: pd.DataFrame | None = None,
     metrics: list[str] | None = None,
+    until: int | None = None,
 ) -> Figure:
     """Means with 95% bands: a column for each metric (by default the first three), and up to six agents a row."""
     time = "Episode" if (curves.metric == "return").any() else "Step"
     metrics = metrics or list(curves.metric.unique()[:3])
-    looks = style.looks_of(curves, agents)
+    looks, curves = style.looks_of(curves, agents), curves[curves.t <= until] if until else curves
     lines = dict(iter(curves[curves.agent.isin(list(looks))].groupby(["agent", "metric"], sort=False)))
     scales = {metric: _scale([lines[agent, metric] for agent in looks]) for metric in metrics}
-    sheet = Sheet(max(3.4 * len(metrics), 6))
+    sheet = Sheet(max(3.4 * len(metrics), 7))
     for facet in style.by_facet(looks):
         drawn = {metric: _on_scale(reference_curves, metric, facet, scales[metric]) for metric in metrics}
         keys = {key["label"]: key for each in drawn.values() for key, _ in each}
-        exact = [Line2D([], [], **key | ({"color": INK} if "own" in label else {})) for label, key in keys.items()]
+        exact = [
+            Line2D([], [], **key | ({"color": INK} if "own" in label else {})) for label, key in keys.items()
+        ]
         sheet.legend([*(each.handle() for each in facet.values()), *exact])
         for panel, metric in zip(sheet.row(len(metrics)), metrics, strict=True):
             for agent, look in facet.items():
                 rows = _thinned(lines[agent, metric])
-                style.band(panel, rows.t, rows, look, linewidth=1.0)
+                style.band(panel, rows.t, rows, look, linewidth=0.9 if len(rows) > 100 else 1.3)
             for key, rows in drawn[metric]:
                 panel.plot(rows.t, rows.value, **key)
-            _frame(panel, metric, time, curves.t.max(), scales[metric], [rows.value for _, rows in drawn[metric]])
+            _frame(
+                panel, metric, time, curves.t.max(), scales[metric], [rows.value for _, rows in drawn[metric]]
+            )
     return sheet.finish()
 
 
@@ -52,7 +57,7 @@ def reference_key(name: str, look: Look | None) -> dict[str, Any]:
         return RANDOM | {"label": "Random play"}
     if name.startswith("lai_robbins"):
         return RANDOM | {"label": "Lai-Robbins rate"}
-    return EXACT | {"label": "Best possible"}
+    return EXACT | {"label": "Best possible mean"}
 
 
 def _scale(lines: list[pd.DataFrame]) -> tuple[float, float, bool]:
@@ -61,13 +66,19 @@ def _scale(lines: list[pd.DataFrame]) -> tuple[float, float, bool]:
     rows = rows[np.isfinite(rows["mean"])]
     if rows.empty:
         return 0.0, 1.0, False
-    low, high, later = rows["mean"].min(), rows["mean"].max(), rows["mean"][rows.t > 0.08 * rows.t.max()].min()
+    low, high, later = (
+        rows["mean"].min(),
+        rows["mean"].max(),
+        rows["mean"][rows.t > 0.08 * rows.t.max()].min(),
+    )
     if rows.metric.iloc[0] == "return" and high - low > 5 * (high - later) > 0:
         return later - 0.3 * (high - later), high, True
     return low, high, False
 
 
-def _on_scale(references: pd.DataFrame | None, metric: str, looks: dict[str, Look], scale: tuple) -> list[tuple]:
+def _on_scale(
+    references: pd.DataFrame | None, metric: str, looks: dict[str, Look], scale: tuple
+) -> list[tuple]:
     if references is None or references.empty:
         return []
     low, high, _ = scale
@@ -85,11 +96,16 @@ def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.iloc[kept]
 
 
-def _frame(panel: Axes, metric: str, time: str, horizon: int, scale: tuple, references: list[pd.Series]) -> None:
+def _frame(
+    panel: Axes, metric: str, time: str, horizon: int, scale: tuple, references: list[pd.Series]
+) -> None:
     low, high, clipped = scale
-    low, high = min([low, *(each.min() for each in references)]), max([high, *(each.max() for each in references)])
+    low, high = (
+        min([low, *(each.min() for each in references)]),
+        max([high, *(each.max() for each in references)]),
+    )
     if METRICS[metric].is_share:
-        low, high = 0, 1
+        low, high = 0, 1 if high > 0.6 else high
         style.as_percent(panel.yaxis)
     margin = 0.05 * (high - low) or 0.05 * abs(high) or 0.05
     panel.set(xlabel=time, ylabel=METRICS[metric].curve_title + (" (start cut off)" if clipped else ""))
@@ -110,14 +126,32 @@ def plot_spread(
     metrics, looks = metrics or list(summary.metric.unique()[:2]), style.looks_of(summary, agents)
     sheet = Sheet(left=style.text_width(each.label for each in looks.values()) + 0.3)
     exact = [] if references is None else [row for row in references.itertuples() if not row.agent]
-    scales = {metric: summary[(summary.metric == metric) & summary.agent.isin(list(looks))] for metric in metrics}
+    scales = {
+        metric: summary[(summary.metric == metric) & summary.agent.isin(list(looks))] for metric in metrics
+    }
     exact = [row for row in exact if row.metric in scales and _is_near(row.value, scales[row.metric])]
     keys = {key["label"]: key for key in (reference_key(row.name, None) for row in exact)}
     sheet.legend(
         [
             Line2D([], [], color=INK, marker="o", label="Mean, with its 95% interval"),
-            Line2D([], [], color="#888888", linewidth=9, alpha=0.6, solid_capstyle="butt", label="Middle half of runs"),
-            Line2D([], [], color="#888888", linewidth=9, alpha=0.25, solid_capstyle="butt", label="Middle 90% of runs"),
+            Line2D(
+                [],
+                [],
+                color="#888888",
+                linewidth=9,
+                alpha=0.6,
+                solid_capstyle="butt",
+                label="Middle half of runs",
+            ),
+            Line2D(
+                [],
+                [],
+                color="#888888",
+                linewidth=9,
+                alpha=0.25,
+                solid_capstyle="butt",
+                label="Middle 90% of runs",
+            ),
             *(Line2D([], [], **key) for key in keys.values()),
         ]
     )
@@ -130,10 +164,14 @@ def plot_spread(
         panel.hlines(y, rows.ci_low, rows.ci_high, colors=INK)
         panel.plot(rows["mean"], y, "o", color=INK, markersize=3.5)
         for row in y[rows["mean"].isna()]:
-            panel.text(0.01, row, "mean not finite", transform=panel.get_yaxis_transform(), va="center", fontsize=8)
+            panel.text(
+                0.01, row, "mean not finite", transform=panel.get_yaxis_transform(), va="center", fontsize=8
+            )
         for reference in (row for row in exact if row.metric == metric):
             panel.axvline(reference.value, **reference_key(reference.name, None))
-        panel.set_yticks(y, [each.label for each in looks.values()]) if panel is panels[0] else panel.set_yticks([])
+        panel.set_yticks(y, [each.label for each in looks.values()]) if panel is panels[
+            0
+        ] else panel.set_yticks([])
         panel.set(xlabel=METRICS[metric].title, ylim=(len(looks) - 0.4, -0.6))
         panel.grid(False, axis="y")
         if METRICS[metric].is_share:
@@ -144,4 +182,6 @@ def plot_spread(
 def _is_near(value: float, rows: pd.DataFrame) -> bool:
     values = rows[["q05", "mean", "q95"]].to_numpy(float)
     values = values[np.isfinite(values)]
-    return bool(len(values)) and abs(value - np.clip(value, values.min(), values.max())) <= np.ptp(values) + 1e-9
+    return (
+        bool(len(values)) and abs(value - np.clip(value, values.min(), values.max())) <= np.ptp(values) + 1e-9
+    )

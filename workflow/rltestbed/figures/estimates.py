@@ -22,7 +22,9 @@ def plot_weights(weights: pd.DataFrame, agents: pd.DataFrame | None = None) -> F
         for agent, look in facet.items():
             rows = weights[weights.agent == agent]
             panel.plot(rows.pull[1:], rows.weight[1:], color=look.colour, marker=look.marker, markersize=3)
-            panel.plot(0, rows.weight.iloc[0], color=look.colour, marker=look.marker, markersize=7, fillstyle="none")
+            panel.plot(
+                0, rows.weight.iloc[0], color=look.colour, marker=look.marker, markersize=7, fillstyle="none"
+            )
         last = weights.pull.max()
         panel.set_xticks(range(0, last + 1, 5), ["Q₁", *map(str, range(5, last + 1, 5))])
         panel.set(xlabel="Pull (Q₁ is the initial value)", ylabel=f"Weight after {last} pulls")
@@ -31,25 +33,33 @@ def plot_weights(weights: pd.DataFrame, agents: pd.DataFrame | None = None) -> F
 
 @styled
 def plot_single_runs(traces: pd.DataFrame, agents: pd.DataFrame | None = None) -> Figure:
-    """Every arm's estimate in two recorded runs. Each agent meets the same problem in a row."""
+    """Every arm's estimate in two recorded runs. The agents in a row meet the same problem."""
     looks = dict(list(style.looks_of(traces, agents).items())[:4])
-    sheet = Sheet(max(3.3 * len(looks), 7))
-    keys = [Line2D([], [], color=INK, linewidth=2, label="Estimate of the best arm (in the agent's colour)")]
-    keys += [Line2D([], [], color=OTHER_ARMS, label="Other arms"), Line2D([], [], label="Its true mean", **EXACT)]
-    sheet.legend([keys[0], keys[2], keys[1]])
+    sheet = Sheet()
+    sheet.legend(
+        [
+            Line2D(
+                [], [], color=next(iter(looks.values())).colour, linewidth=2, label="Estimate of the best arm"
+            ),
+            Line2D([], [], color=INK, label="Of its most pulled rival"),
+            Line2D([], [], color=OTHER_ARMS, label="Of the other arms"),
+            Line2D([], [], label="True means", **EXACT),
+        ]
+    )
     first_agent = next(iter(looks))
     for (seed, run), story in _examples(traces[traces.agent == first_agent]).items():
-        panels = sheet.row(len(looks), 2.0, gap=0.5, above=0.42)
+        panels = sheet.row(len(looks), 2.2, gap=0.5, above=0.42)
         panels[0].set_ylabel("Estimate")
         for panel, (agent, look) in zip(panels, looks.items(), strict=True):
             rows = traces[(traces.agent == agent) & (traces.seed == seed) & (traces.run == run)]
             q, means = _by_arm(rows, "q"), _by_arm(rows, "mean")
-            best = means[-1].argmax()
-            panel.plot(rows.t, np.delete(q, best, axis=1)[:, :50], color=OTHER_ARMS, linewidth=0.9)
-            panel.plot(rows.t, q[:, best], color=look.colour, linewidth=2)
-            panel.plot(rows.t, means[:, best], **EXACT)
+            panel.plot(rows.t, q[:, :50], color=OTHER_ARMS, linewidth=0.8)
+            for arm, colour, width in zip(_rival_and_best(rows), (INK, look.colour), (1.2, 2), strict=True):
+                panel.plot(rows.t, q[:, arm], color=colour, linewidth=width)
+                panel.plot(rows.t, means[:, arm], **EXACT | {"color": colour})
             told = story if agent == first_agent else f"the same problem (seed {seed}, run {run})"
             panel.set(title=f"{style.wrapped(look.label, 36)}:\n{told}", xlabel="Step")
+            style.log_x(panel)
     return sheet.finish()
 
 
@@ -57,17 +67,29 @@ def _by_arm(rows: pd.DataFrame, prefix: str) -> np.ndarray:
     return rows[[column for column in rows if column.startswith(f"{prefix} ")]].to_numpy()
 
 
+def _rival_and_best(rows: pd.DataFrame) -> tuple[int, int]:
+    means = _by_arm(rows, "mean")[-1]
+    pulls = np.bincount(rows.action, minlength=len(means))
+    pulls[means.argmax()] = -1
+    return int(pulls.argmax()), int(means.argmax())
+
+
 def _examples(traces: pd.DataFrame) -> dict[tuple, str]:
-    """The run that recovered latest from a wrong leader, and the one that underrated its best arm most, for good."""
+    """Of the runs that recover and of those that do not, the one that lost most to its rival arm."""
     recoveries, losses = {}, {}
     for key, rows in traces.groupby(RUN):
-        q, means, pulls = _by_arm(rows, "q"), _by_arm(rows, "mean")[-1], rows.action.to_numpy()
-        best = means.argmax()
-        wrong = np.flatnonzero(q.argmax(axis=1) != best)
-        if len(wrong) and wrong[-1] < len(rows) / 2:
-            recoveries[key] = wrong[-1]
-        elif best not in pulls[len(rows) // 4 :] and q[-1, best] < means[best]:
-            losses[key] = means[best] - q[-1, best]
-    stories = (recoveries, "recovers from overrating a worse arm"), (losses, "gives up on an underrated best arm")
+        (rival, best), q, means = _rival_and_best(rows), _by_arm(rows, "q"), _by_arm(rows, "mean")[-1]
+        later, lost = (
+            rows.action.to_numpy()[len(rows) // 2 :],
+            (rows.action == rival).sum() * (means[best] - means[rival]),
+        )
+        if (later == best).mean() > 0.5 and ((q[:, rival] > q[:, best]) & (q[:, rival] > means[rival])).any():
+            recoveries[key] = lost
+        elif best not in later and q[-1, best] < means[best]:
+            losses[key] = lost
+    stories = (
+        (recoveries, "recovers from overrating a worse arm"),
+        (losses, "never returns to an underrated best arm"),
+    )
     examples = {max(found, key=found.__getitem__): story for found, story in stories if found}
     return examples or {tuple(traces[RUN].iloc[0]): "its first recorded run"}

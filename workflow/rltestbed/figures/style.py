@@ -22,7 +22,14 @@ from matplotlib.textpath import text_to_path
 from rltestbed.core.files import atomic
 from rltestbed.figures.fonts import fonts_for
 
-COLOURS = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"  # Okabe and Ito's colour-blind-safe set
+COLOURS = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#E69F00",
+    "#CC79A7",
+    "#56B4E9",
+)  # Okabe and Ito's colour-blind-safe set
 MARKERS = "osD^vP"
 INK = "#222222"
 EXACT: dict[str, Any] = {"color": INK, "linestyle": (0, (5, 2)), "linewidth": 1.0}
@@ -67,9 +74,20 @@ def styled(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     @wraps(plot)
     def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
         tables = [table for table in (*args, *kwargs.values()) if isinstance(table, pd.DataFrame)]
-        texts = [table[key].unique() for table in tables for key in ("agent", "label", "state", "action") if key in table]
-        families, _ = fonts_for("".join(sorted({letter for text in texts for letter in "".join(map(str, text))})))
-        with mpl.rc_context(STYLE | {"font.family": families}), warnings.catch_warnings(), np.errstate(all="ignore"):
+        texts = [
+            table[key].unique()
+            for table in tables
+            for key in ("agent", "label", "state", "action")
+            if key in table
+        ]
+        families, _ = fonts_for(
+            "".join(sorted({letter for text in texts for letter in "".join(map(str, text))}))
+        )
+        with (
+            mpl.rc_context(STYLE | {"font.family": families}),
+            warnings.catch_warnings(),
+            np.errstate(all="ignore"),
+        ):
             warnings.filterwarnings("ignore", "Glyph")
             return plot(*args, **kwargs)
 
@@ -101,7 +119,9 @@ def wrapped(text: str, width: int = 48) -> str:
 def text_width(texts: Iterable[str]) -> float:
     """The widest line, in inches."""
     lines = [line for text in texts for line in text.splitlines()]
-    sizes = [text_to_path.get_text_width_height_descent(line, FontProperties(), ismath=False) for line in lines]
+    sizes = [
+        text_to_path.get_text_width_height_descent(line, FontProperties(), ismath=False) for line in lines
+    ]
     return max((width for width, _, _ in sizes), default=0) / 72
 
 
@@ -126,7 +146,14 @@ class Sheet:
         self.depth += LEGEND_LINE * rows * max(label.count("\n") + 1 for label in labels) + 0.08
 
     def row(
-        self, count: int, height: float = 2.4, gap: float = 0.8, columns: int = 0, above: float = 0.05, below: float = 0.55, beside: float = 0.0
+        self,
+        count: int,
+        height: float = 2.4,
+        gap: float = 0.8,
+        columns: int = 0,
+        above: float = 0.05,
+        below: float = 0.55,
+        beside: float = 0.0,
     ) -> list[Axes]:
         """`count` panels, as wide as if there were `columns`, with room `beside` them for a colour bar."""
         columns, self.depth = columns or count, self.depth + above
@@ -135,7 +162,7 @@ class Sheet:
         for column, panel in enumerate(panels):
             self.placed.append((panel, (self.left + column * (width + gap), self.depth, width, height)))
             for axis in panel.xaxis, panel.yaxis:
-                axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+                axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
                 axis.set_major_formatter(tick_label)
         self.depth += height + below
         return panels
@@ -149,7 +176,11 @@ class Sheet:
 
 
 def tick_label(value: float, position: object = None) -> str:
-    return f"{value:,.6g}".replace("-", "−") if abs(value) < 1e6 else f"{value:.3g}".replace("+0", "").replace("+", "")
+    return (
+        f"{value:,.6g}".replace("-", "−")
+        if abs(value) < 1e6
+        else f"{value:.3g}".replace("+0", "").replace("+", "")
+    )
 
 
 def as_percent(axis: Axis) -> None:
@@ -169,8 +200,16 @@ def band(panel: Axes, x: Any, rows: pd.DataFrame, look: Look, **line: Any) -> No
     x = np.asarray(x)
     panel.fill_between(x, low, high, color=look.colour, alpha=0.2, linewidth=0)
     every = max(len(x) // 5, 1)
-    marks = {"marker": look.marker, "markevery": slice(every * (1 + MARKERS.index(look.marker)) // 7, None, every)}
-    panel.plot(x, mean, color=look.colour, **marks | {"markeredgecolor": "white", "markeredgewidth": 0.4} | line)
+    marks = {
+        "marker": look.marker,
+        "markevery": slice(every * (7 + MARKERS.index(look.marker)) // 7 - 1, None, every),
+    }
+    panel.plot(
+        x,
+        mean,
+        color=look.colour,
+        **marks | {"markeredgecolor": "white", "markeredgewidth": 0.4, "markersize": 4.5} | line,
+    )
 
 
 def save(figure: Figure, paths: Iterable[Path]) -> None:

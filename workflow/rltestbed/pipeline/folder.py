@@ -23,7 +23,10 @@ def read_manifest(root: Path) -> dict:
     """Which study the folder belongs to, and which of its fixed-name files are the pipeline's."""
     try:
         manifest = json.loads((root / MANIFEST).read_bytes())
-        return {"study": manifest["study"], "files": [name for name in manifest["files"] if PUBLISHED.fullmatch(name)]}
+        return {
+            "study": manifest["study"],
+            "files": [name for name in manifest["files"] if PUBLISHED.fullmatch(name)],
+        }
     except FileNotFoundError:
         return {"study": None, "files": []}
     except (ValueError, KeyError, TypeError):
@@ -31,7 +34,9 @@ def read_manifest(root: Path) -> dict:
 
 
 def _not_ours(path: Path) -> str:
-    return f"{path} was not written by this pipeline, and would be replaced. Move it, or set another `output`."
+    return (
+        f"{path} was not written by this pipeline, and would be replaced. Move it, or set another `output`."
+    )
 
 
 class Folder:
@@ -44,8 +49,14 @@ class Folder:
         manifest = read_manifest(self.root)
         if manifest["study"] and self.file:
             owner = (self.root.resolve() / manifest["study"]).resolve()
-            if owner != self.file.resolve() and (theirs := output_of(owner)) and theirs.resolve() == self.root.resolve():
-                raise StudyError(f"{self.root} holds the results of {os.path.relpath(owner)}. Give {self.file} another `output`.")
+            if (
+                owner != self.file.resolve()
+                and (theirs := output_of(owner))
+                and theirs.resolve() == self.root.resolve()
+            ):
+                raise StudyError(
+                    f"{self.root} holds the results of {os.path.relpath(owner)}. Give {self.file} another `output`."
+                )
         ours = set(manifest["files"])
         for path in self.layout.published():
             if self._name(path) not in ours and path.exists():
@@ -117,7 +128,9 @@ class Folder:
 
     def _save(self, files: Iterable[str]) -> None:
         study = os.path.relpath(self.file.resolve(), self.root.resolve()) if self.file else None
-        write_text(self.root / MANIFEST, json.dumps({"study": study, "files": sorted(set(files))}, indent=1) + "\n")
+        write_text(
+            self.root / MANIFEST, json.dumps({"study": study, "files": sorted(set(files))}, indent=1) + "\n"
+        )
 
 
 def _remove(paths: Iterable[Path]) -> None:

@@ -16,6 +16,10 @@ SCRIPTS = PROJECT / "workflow" / "scripts"
 STATE = ".rltestbed"
 
 
+def receipts_folder(root: Path, experiment: str) -> Path:
+    return root / STATE / "receipts" / experiment
+
+
 class Layout:
     def __init__(self, study: Study) -> None:
         self.study, self.root = study, study.output
@@ -31,7 +35,11 @@ class Layout:
     @cached_property
     def run_files(self) -> dict[str, dict[str, Job]]:
         return {
-            name: {str(self.run_file(name, entrant.group, job)): job for entrant, jobs in each.jobs.items() for job in jobs}
+            name: {
+                str(self.run_file(name, entrant.group, job)): job
+                for entrant, jobs in each.jobs.items()
+                for job in jobs
+            }
             for name, each in self.study.experiments.items()
         }
 
@@ -39,7 +47,10 @@ class Layout:
         return self.root / "tables" / experiment
 
     def tables(self, experiment: str) -> list[Path]:
-        return [self.table_folder(experiment) / table_file(name) for name in tables_of(self.study.experiments[experiment])]
+        return [
+            self.table_folder(experiment) / table_file(name)
+            for name in tables_of(self.study.experiments[experiment])
+        ]
 
     def figures(self, experiment: str) -> list[Path]:
         names, folder = figures_of(self.study.experiments[experiment]), self.root / "figures" / experiment
@@ -50,7 +61,7 @@ class Layout:
 
     def receipt(self, experiment: str) -> Path:
         """Written after the tables, and named by all that they, the figures and the section depend on."""
-        return self.state / "receipts" / experiment / self._keys[experiment]
+        return receipts_folder(self.root, experiment) / self._keys[experiment]
 
     @cached_property
     def report_receipt(self) -> Path:
@@ -58,7 +69,9 @@ class Layout:
 
     def report_inputs(self) -> list[Path]:
         names = self.study.experiments
-        return [path for name in names for path in (*self.tables(name), *self.figures(name), self.section(name))]
+        return [
+            path for name in names for path in (*self.tables(name), *self.figures(name), self.section(name))
+        ]
 
     def published(self) -> list[Path]:
         """The files with fixed names, which a file of the user's could also have."""
@@ -80,6 +93,8 @@ class Layout:
 def _contents(experiment: Experiment) -> list:
     identities = [jobs[0].setup.identity for jobs in experiment.jobs.values()]
     names = (experiment.table.states, experiment.table.actions) if experiment.is_mdp else None
-    appendix = load_plugin(file).code if (file := experiment.appendix) and not file.is_relative_to(PACKAGE) else None
+    appendix = (
+        load_plugin(file).code if (file := experiment.appendix) and not file.is_relative_to(PACKAGE) else None
+    )
     as_written = repr(dict(experiment.keys))  # order matters here, as it orders the tables
     return [as_written, experiment.seeds, identities, names, appendix, code_of(type(experiment.environment))]

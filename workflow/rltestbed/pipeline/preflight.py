@@ -25,7 +25,11 @@ def try_out(experiment: Experiment) -> None:
         if setup.plugin_files():
             with under("agents", entrant.group):
                 _run_briefly(setup)
-    if (file := experiment.appendix) and not file.is_relative_to(PACKAGE) and not hasattr(load_plugin(file).module, "write"):
+    if (
+        (file := experiment.appendix)
+        and not file.is_relative_to(PACKAGE)
+        and not hasattr(load_plugin(file).module, "write")
+    ):
         raise StudyError(f"{file} must define write(experiment, tables)", "appendix")
 
 
@@ -39,9 +43,16 @@ def _run_briefly(setup: Setup) -> None:
 def font_warning(experiments: Iterable[Experiment]) -> str | None:
     text = ""
     for each in experiments:
-        text += "".join([*(entrant.label for entrant in each.entrants), *(each.table.states + each.table.actions if each.is_mdp else [])])
+        text += "".join(
+            [
+                *(entrant.label for entrant in each.entrants),
+                *(each.table.states + each.table.actions if each.is_mdp else []),
+            ]
+        )
     # Latin, Greek, Cyrillic, punctuation and subscripts are in Matplotlib's own font.
-    unusual = "".join(sorted({letter for letter in text if letter > "\u052f" and not "\u2010" <= letter <= "\u208e"}))
+    unusual = "".join(
+        sorted({letter for letter in text if letter > "\u052f" and not "\u2010" <= letter <= "\u208e"})
+    )
     if not unusual:
         return None
     from rltestbed.figures.fonts import fonts_for

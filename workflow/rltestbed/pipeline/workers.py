@@ -15,7 +15,8 @@ from rltestbed.config.study import Source, build_study
 from rltestbed.core.errors import StudyError
 from rltestbed.pipeline.layout import SCRIPTS, Layout
 
-ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+SETTINGS = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+SETTINGS["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e12"  # imports and compiled code would pass for a leak
 
 
 class Workers:
@@ -24,7 +25,10 @@ class Workers:
 
         self.stopped = False
         self.pool = loky.ProcessPoolExecutor(
-            min(cores or 1, loky.cpu_count()), initializer=_start, initargs=(source, plan, os.getpid()), env=ONE_THREAD
+            min(cores or 1, loky.cpu_count()),
+            initializer=_start,
+            initargs=(source, plan, os.getpid()),
+            env=SETTINGS,
         )
 
     def run(self, script: str, log: str, *arguments: object) -> None:

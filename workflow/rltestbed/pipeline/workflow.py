@@ -46,9 +46,13 @@ class Pipeline:
         return [str(path)] if self.workflow.is_main_process else []
 
     def job(self, wildcards: Any) -> Job:
-        path = str(self.layout.root / "runs" / wildcards.experiment / wildcards.agent / f"{wildcards.job}.parquet")
+        path = str(
+            self.layout.root / "runs" / wildcards.experiment / wildcards.agent / f"{wildcards.job}.parquet"
+        )
         if path not in self.jobs:
-            raise StudyError(f"{path} is not part of the study. If the study changed while it ran, run it again.")
+            raise StudyError(
+                f"{path} is not part of the study. If the study changed while it ran, run it again."
+            )
         return self.jobs[path]
 
     def minutes(self, wildcards: Any, attempt: int) -> int:
@@ -67,7 +71,13 @@ class Pipeline:
                     self.folder.claim()
                 except (StudyError, OSError) as error:
                     sys.exit(f"Error: {error}")
-                self.workers = Workers(self.study.source, self.layout.report_receipt.name, self.workflow.local_cores if self.workflow.non_local_exec else self.workflow.resource_settings.cores)
+                self.workers = Workers(
+                    self.study.source,
+                    self.layout.report_receipt.name,
+                    self.workflow.local_cores
+                    if self.workflow.non_local_exec
+                    else self.workflow.resource_settings.cores,
+                )
             return self.workers
 
     def run(self, script: str, log: Any, *arguments: Any) -> None:
@@ -88,7 +98,10 @@ class Pipeline:
     def _plan(self) -> None:
         self.folder.check()
         layout, experiments = self.layout, self.study.experiments
-        needed = {name: [layout.receipt(name), *layout.tables(name), *layout.run_files[name]] for name in experiments}
+        needed = {
+            name: [layout.receipt(name), *layout.tables(name), *layout.run_files[name]]
+            for name in experiments
+        }
         outdated = [name for name, paths in needed.items() if not all(map(os.path.exists, paths))]
         for name in outdated:
             with self.study.source.located(), under("experiments", name):
@@ -114,7 +127,9 @@ class Pipeline:
         if self.workers and not self.workers.stopped:
             self.workers.stop()
             self.terminal.explained = True
-            self.terminal.say("Interrupted. Finished jobs are kept, and the same command carries on from here.")
+            self.terminal.say(
+                "Interrupted. Finished jobs are kept, and the same command carries on from here."
+            )
         raise KeyboardInterrupt
 
 

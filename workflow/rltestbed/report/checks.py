@@ -36,6 +36,20 @@ def warnings(results: Results) -> Iterator[str]:
         yield f"**Possible fault:** {listed(map(results.name, dict.fromkeys(above)))} beat an exact ceiling."
 
 
+def tally(results: Results) -> Iterator[str]:
+    """The check of an MDP's Q-values, in one sentence."""
+    q_values = results.tables.q_values
+    if len(q_values):
+        pairs = q_values[q_values.agent.isin(results.contenders)]
+        reasons = _reason_counts(pairs)
+        rest = (
+            f"; for the rest, the commonest reason is “{max(reasons, key=reasons.__getitem__)}”"
+            if reasons
+            else ""
+        )
+        yield f"{(pairs.verdict == 'matches').sum():,} of {len(pairs):,} Q-values match the exact ones{rest}."
+
+
 def remarks(results: Results) -> Iterator[str]:
     yield from _yardsticks(results)
     if not any(True for _ in _above_ceilings(results)) and not results.experiment.is_mdp:
@@ -56,7 +70,12 @@ def verdicts_table(results: Results) -> str:
         reasons = ", ".join(f"{reason} ({count})" for reason, count in _reason_counts(pairs).items())
         counts = [(pairs.verdict == verdict).sum() for verdict in VERDICTS]
         rows.append([results.label(agent), reasons, *counts, number(optimal, share=True)])
-    header = ["Agent", "Why pairs do not match", *(verdict.capitalize() for verdict in VERDICTS), "Runs with an optimal greedy policy"]
+    header = [
+        "Agent",
+        "Why pairs do not match",
+        *(verdict.capitalize() for verdict in VERDICTS),
+        "Runs with an optimal greedy policy",
+    ]
     return table(header, rows, left=2)
 
 
@@ -70,14 +89,22 @@ def _above_ceilings(results: Results) -> Iterator[str]:
         if ceiling.name in ("best_reward", "optimal_action_ceiling") and not results.experiment.is_mdp:
             for agent in [ceiling.agent] if ceiling.agent else results.entrants:
                 row = results.summary[agent, ceiling.metric]
-                if row.runs >= 30 and row.sd > 1e-9 * abs(row.mean) and row.mean - (row.ci_high - row.ci_low) > ceiling.value:
+                if (
+                    row.runs >= 30
+                    and row.sd > 1e-9 * abs(row.mean)
+                    and row.mean - (row.ci_high - row.ci_low) > ceiling.value
+                ):
                     yield agent
 
 
 def _yardsticks(results: Results) -> Iterator[str]:
     metric = "return" if results.experiment.protocol.episodic else "reward"
-    players = {"best": "an agent that knew the problem", "random": "random play"}
-    known = {who: value for key, who in players.items() if (value := results.reference(f"{key}_{metric}")) is not None}
+    players = {"best": "the best possible play", "random": "random play"}
+    known = {
+        who: value
+        for key, who in players.items()
+        if (value := results.reference(f"{key}_{metric}")) is not None
+    }
     if known:
         yield f"{METRICS[metric].title}, exactly: {listed(f'{number(value)} for {who}' for who, value in known.items())}."
     if rate := results.reference("lai_robbins_rate"):
@@ -85,16 +112,27 @@ def _yardsticks(results: Results) -> Iterator[str]:
             f"The Lai-Robbins rate is {number(rate)} ln t, or {rate * np.log(results.experiment.protocol.horizon):,.1f} "
             "at the last step. It bounds regret only as t grows without limit, so a curve may lie below it."
         )
-    ceilings = {agent: results.reference("optimal_action_ceiling", agent) for agent in results.contenders[:MOST_ROWS]}
-    if capped := [f"{number(share, share=True)} for {results.name(agent)}" for agent, share in ceilings.items() if share]:
+    ceilings = {
+        agent: results.reference("optimal_action_ceiling", agent) for agent in results.contenders[:MOST_ROWS]
+    }
+    if capped := [
+        f"{number(share, share=True)} for {results.name(agent)}" for agent, share in ceilings.items() if share
+    ]:
         yield f"Exploring caps the share of optimal actions at 1 - ε + ε/k: {listed(capped)}."
 
 
 def _policies(results: Results) -> Iterator[str]:
-    optimal, random = (number(value if (value := results.reference(f"{who}_value")) is not None else np.nan) for who in ("optimal", "random"))
+    optimal, random = (
+        number(value if (value := results.reference(f"{who}_value")) is not None else np.nan)
+        for who in ("optimal", "random")
+    )
     yield f"From the start, with the discount and no cut-off, the optimal policy is worth {optimal} and random play {random}."
     agents, runs = results.contenders[:MOST_ROWS], results.tables.runs
-    limits = {agent: value for agent in agents[:6] if (value := results.reference("limit_return", agent)) is not None}
+    limits = {
+        agent: value
+        for agent in agents[:6]
+        if (value := results.reference("limit_return", agent)) is not None
+    }
     if limits:
         each = listed(f"{number(value)} for {results.name(agent)}" for agent, value in limits.items())
         yield f"At its own fixed point, still following its rule, an agent would return {each}."
@@ -104,7 +142,11 @@ def _policies(results: Results) -> Iterator[str]:
             yield (
                 f"In {row.infinite:,} of {counted(row.runs, 'run')}, the final greedy policy of {results.name(agent)} "
                 f"can loop for ever at a cost, and is worth -∞. The median is {number(row.median)}."
-                + (f" It is sure to end the episode in {number(ends.mean, share=True)} of runs." if ends else "")
+                + (
+                    f" It is sure to end the episode in {number(ends.mean, share=True)} of runs."
+                    if ends
+                    else ""
+                )
             )
     if results.experiment.table.can_end and (cut := int(runs.cut_offs.sum())):
         yield f"Over all agents and runs, the cut-off stopped {counted(cut, 'episode')}."
@@ -113,8 +155,12 @@ def _policies(results: Results) -> Iterator[str]:
 def _reasons(results: Results) -> Iterator[str]:
     q_values = results.tables.q_values
     shown = q_values[q_values.agent.isin(results.contenders[:MOST_ROWS])]
-    yield f"A Q-value matches when its whole interval is within {number(q_values.tolerance.iloc[0])} of the agent's own fixed point."
+    yield f"A Q-value matches when its whole interval is within {number(float(f'{q_values.tolerance.iloc[0]:.3g}'))} of the agent's own fixed point."
     if len(several := shown.agent[shown.fixed_points > 1].unique()):
         yield f"There are several fixed points for {listed(map(results.name, several))}. The nearest is used."
-    for reason in _reason_counts(shown):
+    constant = [
+        a for a in results.contenders[:MOST_ROWS] if not results.entrants[a].agent.estimator.step_size.power
+    ]
+    applies = "constant step size" if shown.agent[shown.verdict != "matches"].isin(constant).any() else None
+    for reason in (reason for reason in REASONS if reason == applies or reason in _reason_counts(shown)):
         yield f"*{reason.capitalize()}*: {REASONS[reason]}."

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-
-import pandas as pd
+from typing import Any
 
 from rltestbed.config.metrics import METRICS
 from rltestbed.core.numbers import counted, estimate, number
@@ -12,16 +11,18 @@ from rltestbed.report.markdown import listed, table, text
 from rltestbed.report.results import MOST_ROWS, Results
 
 
-def headline(results: Results, metric: str) -> str:
+def headline(results: Results, metric: str, brief: bool = False) -> str:
+    """An agent is called best only if it beats every other."""
     best, *others = results.ranked(metric)
-    title, score = METRICS[metric].title, results.score(best, metric)
+    title, leader = METRICS[metric].title, f"{results.name(best)} ({_cell(results, best, metric)})"
     if not others:
-        return f"{title}: {score} for {results.name(best)}."
-    second, test = others[0], results.comparison(metric, best, others[0])
-    rival = f"{results.name(second)} ({results.score(second, metric)})"
-    if test.verdict != "undecided":
-        return f"{title}: {results.name(best)} is best ({score}), ahead of {rival}."
-    return f"{title}: no single winner. {results.name(best)} ({score}) against {rival} is {_undecided(test)}."
+        return f"{title}: {_cell(results, best, metric)} for {results.name(best)}."
+    tests = results.comparisons_of(best, metric)
+    close = [other for other in others if tests[other].verdict == "undecided"]
+    rival = f"{results.name((close or others)[0])} ({_cell(results, (close or others)[0], metric)})"
+    if not close:
+        return f"{title}: {leader} is best, ahead of {rival}."
+    return f"{title}: no single winner. {leader} against {rival} is {_undecided(tests[close[0]], brief)}."
 
 
 def results_table(results: Results) -> str:
@@ -31,10 +32,15 @@ def results_table(results: Results) -> str:
     else:
         wanted = [name for name in experiment.metrics if name != "optimal_action"]
     metrics = list(dict.fromkeys([main, *wanted]))
-    header = ["Agent", METRICS[main].title, "Spread of runs (SD)", *(METRICS[metric].title for metric in metrics[1:])]
+    header = [
+        "Agent",
+        METRICS[main].title,
+        "Spread of runs (SD)",
+        *(METRICS[metric].title for metric in metrics[1:]),
+    ]
     rows = []
     for agent in results.ranked(main)[:MOST_ROWS]:
-        sd = results.summary[agent, main].sd
+        sd = results.scores[agent, main].sd
         first, *rest = (_cell(results, agent, metric) for metric in metrics)
         rows.append([results.label(agent), first, number(sd, sd, METRICS[main].is_share), *rest])
     return table(header, rows)
@@ -43,7 +49,7 @@ def results_table(results: Results) -> str:
 def comparisons_table(results: Results) -> str:
     rows, share = [], METRICS[results.main].is_share
     for a, b in pairwise(results.ranked(results.main)[:MOST_ROWS]):
-        test = results.comparison(results.main, a, b)
+        test = results.comparisons_of(a, results.main)[b]
         verdict = _undecided(test) if test.verdict == "undecided" else "better"
         difference = estimate(abs(test.difference), test.family_low, test.family_high, share)
         rows.append([results.label(a), results.label(b), verdict, difference])
@@ -52,9 +58,11 @@ def comparisons_table(results: Results) -> str:
 
 def observations(results: Results) -> Iterator[str]:
     yield headline(results, results.main)
-    final = f"final_{results.main}"
-    if final in results.experiment.metrics and results.ranked(final)[0] != results.ranked(results.main)[0]:
-        yield headline(results, final)
+    second = results.experiment.metrics[
+        results.main == results.experiment.metrics[0]
+    ]  # or else the usual one
+    if results.ranked(second)[0] != results.ranked(results.main)[0]:
+        yield headline(results, second)
     if len(results.contenders) > MOST_ROWS:
         yield f"The tables list the best {MOST_ROWS} of {len(results.contenders):,} agents; summary.csv has them all."
     yield from _tuning(results)
@@ -70,14 +78,18 @@ def _cell(results: Results, agent: str, metric: str) -> str:
     return "overflowed" if row.overflowed else results.score(agent, metric)
 
 
-def _undecided(test: pd.Series) -> str:
+def _undecided(test: Any, brief: bool = False) -> str:
     if not math.isfinite(test.difference):
         return "not tested, as a mean is not finite"
     if math.isnan(test.p_adjusted):
         return "not tested, as that takes two runs or more"
     if test.difference == 0:
         return "a tie"
-    return f"undecided (about {float(f'{test.runs_needed:.2g}'):,.0f} runs each would settle it)"
+    return (
+        "undecided"
+        if brief
+        else f"undecided (about {float(f'{test.runs_needed:.2g}'):,.0f} runs each would settle it)"
+    )
 
 
 def _tuning(results: Results) -> Iterator[str]:
@@ -91,7 +103,11 @@ def _tuning(results: Results) -> Iterator[str]:
         "Each agent's setting was chosen on the even seeds. The table and the comparisons score it on the "
         f"{counted(chosen.runs.iloc[0], 'run')} of the odd seeds; the figures use all runs."
     )
-    edges = [f"*{text(results.entrants[row.agent].group_label)}* ({text(row.edge)})" for row in chosen.itertuples() if row.edge]
+    edges = [
+        f"*{text(results.entrants[row.agent].group_label)}* ({text(row.edge)})"
+        for row in chosen.itertuples()
+        if row.edge
+    ]
     if edges:
         yield f"**At the edge of its grid:** {listed(edges)}. A better setting may lie beyond."
 
@@ -101,15 +117,17 @@ def _spikes(results: Results) -> Iterator[str]:
     arms, curves = results.experiment.environment.estimates(), results.tables.curves
     early = curves[(curves.metric == "optimal_action") & curves.t.between(arms, arms + 3)]
     for agent, rows in early[early.agent.isin(results.contenders[:6])].groupby("agent", sort=False):
-        learner = results.entrants[str(agent)].agent
-        optimistic = learner.estimator.initial_value > (results.reference("best_reward") or 0)
-        sweeps_once = (optimistic or learner.rule.tries_every_action_first) and not learner.warmup_pulls
+        spiker = results.entrants[str(agent)].agent
+        optimistic = spiker.estimator.initial_value > (results.reference("best_reward") or 0)
+        sweeps_once = (optimistic or spiker.rule.tries_every_action_first) and not spiker.warmup_pulls
         if len(rows) < 4 or not sweeps_once:
             continue
         before, peak, _, after = rows.itertuples()
         if peak.ci_low > max(before.ci_high, after.ci_high):
             shares = [f"{row.mean:.0%}" for row in (before, peak, after)]
-            cause = "that arm's bonus" if learner.rule.tries_every_action_first else "that arm's inflated estimate"
+            cause = (
+                "that arm's bonus" if spiker.rule.tries_every_action_first else "that arm's inflated estimate"
+            )
             yield (
                 f"{results.name(str(agent))} spikes at step {peak.t}: optimal actions jump from {shares[0]} to "
                 f"{shares[1]}, and are back at {shares[2]} two steps later. Untried arms look best, so the first "
@@ -121,7 +139,10 @@ def _spikes(results: Results) -> Iterator[str]:
 def _first_impressions(results: Results) -> Iterator[str]:
     fates = results.tables.first_impressions
     for agent in results.contenders[:6] if len(fates) else []:
-        share = {row.name: estimate(row.mean, row.ci_low, row.ci_high, True) for row in fates[fates.agent == agent].itertuples()}
+        share = {
+            row.name: estimate(row.mean, row.ci_low, row.ci_high, True)
+            for row in fates[fates.agent == agent].itertuples()
+        }
         if share:
             yield (
                 f"After its warm-up, {results.name(agent)} rates a worse arm highest in {share['misled']} of runs. "

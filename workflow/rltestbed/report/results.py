@@ -1,10 +1,8 @@
 """An experiment's tables, with the look-ups that the report's sentences share."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.experiment import Experiment
@@ -44,11 +42,8 @@ class Results:
         found = references.value[(references.name == name) & (references.agent == agent)]
         return float(found.iloc[0]) if len(found) else None
 
-    def comparison(self, metric: str, a: str, b: str) -> Any:
-        """The row for this pair, whichever way round it is stored."""
-        rows = self._comparisons[metric]
-        return rows[rows.agent_a.isin([a, b]) & rows.agent_b.isin([a, b])].iloc[0]
-
-    @cached_property
-    def _comparisons(self) -> dict[Any, pd.DataFrame]:
-        return dict(iter(self.tables.comparisons.groupby("metric")))
+    def comparisons_of(self, agent: str, metric: str) -> dict[str, Any]:
+        """This agent's row against each other, whichever way round it is stored."""
+        rows = self.tables.comparisons
+        rows = rows[(rows.metric == metric) & ((rows.agent_a == agent) | (rows.agent_b == agent))]
+        return {row.agent_b if row.agent_a == agent else row.agent_a: row for row in rows.itertuples()}

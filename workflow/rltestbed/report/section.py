@@ -13,6 +13,7 @@ from rltestbed.report.results import Results
 CAPTIONS = {
     "sensitivity": "The mean over all runs at each setting, with 95% bands on curves.",
     "curves": "Means over runs, with 95% bands.",
+    "opening": "The first steps, close up.",
     "grid": "State values and greedy moves: exact, and from each agent's mean Q-values over runs. The path takes each move's likeliest outcome.",
     "q_curves": "Mean Q-values over up to 100 runs of each seed, with 95% bands, against the exact values.",
     "q_values": "Each pair's final Q-value, averaged over runs, against its exact value.",
@@ -37,7 +38,10 @@ def write_section(experiment: Experiment, tables: Tables) -> Section:
     results = Results(experiment, tables)
     warnings = list(checks.warnings(results))
     with blaming_plugins():
-        appendix = load_plugin(experiment.appendix).module.write(experiment, tables) if experiment.appendix else ""
+        hooks = vars(load_plugin(experiment.appendix).module) if experiment.appendix else {}
+        appendix, finding = (
+            hooks[name](experiment, tables) if name in hooks else "" for name in ("write", "finding")
+        )
     markdown = render(
         "section",
         experiment=experiment,
@@ -55,4 +59,5 @@ def write_section(experiment: Experiment, tables: Tables) -> Section:
         appendix=appendix.strip(),
         files=[file for name in tables_of(experiment) if (file := table_file(name)).endswith(".csv")],
     )
-    return {"finding": " ".join([findings.headline(results, results.main), *warnings[:3]]), "markdown": markdown}
+    finding = finding or findings.headline(results, results.main, brief=True)
+    return {"finding": " ".join([finding, *checks.tally(results), *warnings[:3]]), "markdown": markdown}

@@ -3,10 +3,10 @@
 import numpy as np
 
 from rltestbed.agents.agent import Agent
-from rltestbed.simulation.job import Job
 from rltestbed.core.choice import largest
 from rltestbed.environments.environment import Bandit
 from rltestbed.simulation.batch import Columns, Simulation, accumulate
+from rltestbed.simulation.job import Job
 from rltestbed.simulation.records import STREAMS, layout, pack
 
 REWARD, OPTIMAL, REGRET = range(3)
@@ -26,25 +26,26 @@ def play(
     drift: float | None,
 ) -> int:
     for t in range(done + 1, until + 1):
+        for i in range(len(runs)):  # all choose first, so that no run's update waits for another's choice
+            runs[i].arm = agent.choose(states[i, 0], runs[i].streams.agent)
         for i in range(len(runs)):
-            run, state = runs[i], states[i, 0]
-            arm = agent.choose(state, run.streams.agent)
+            run, state, arm = runs[i], states[i, 0], runs[i].arm
             agent.take(state, arm)
             mean = run.means[arm]
             reward = bandit.reward(mean, run.streams.rewards)
             agent.estimator.update(state.q, state.updates, state.tally, arm, reward)
-            state.rerank(arm)
+            state.note_change(arm)
             agent.rule.after_update(state, arm, reward)
 
-            run.arm = arm
             run.now[REWARD] = reward
             run.now[OPTIMAL] = mean == run.best
             run.now[REGRET] += run.best - mean
             run.total_reward += reward
             run.total_optimal += mean == run.best
             if drift is not None:
+                run.streams.world.normals(state.score)
                 for a in range(state.k):
-                    run.means[a] += drift * run.streams.world.normal()
+                    run.means[a] += drift * state.score[a]
                 run.best = largest(run.means)
         if t == times[point]:
             accumulate(sums[point], runs, opening)
@@ -64,7 +65,13 @@ class BanditSimulation(Simulation):
         self.settings = pack(job.setup.agent), pack(bandit), self.walks[1].drift or None
         numbers = [(name, float) for name in ("best", "total_reward", "total_optimal")]
         self.run_layout = layout(
-            [("streams", STREAMS), ("arm", np.int64), *numbers, ("now", float, (3,)), ("means", float, (arms,))]
+            [
+                ("streams", STREAMS),
+                ("arm", np.uint32),
+                *numbers,
+                ("now", float, (3,)),
+                ("means", float, (arms,)),
+            ]
         )
         warmup = job.setup.agent.warmup_pulls * arms
         self.end_of_warmup = warmup if bandit.stationary() and warmup < self.protocol.horizon else 0
@@ -83,14 +90,21 @@ class BanditSimulation(Simulation):
 
     def trace(self) -> Columns:
         runs = self.runs
-        return {"action": runs["arm"], "reward": runs["now"][:, REWARD], "q": self.states["q"][:, 0], "means": runs["means"]}
+        return {
+            "action": runs["arm"],
+            "reward": runs["now"][:, REWARD],
+            "q": self.states["q"][:, 0],
+            "means": runs["means"],
+        }
 
     def measure(self) -> Columns:
         runs, steps = self.runs, self.protocol.horizon
         metrics = {"regret": runs["now"][:, REGRET]}
         for metric, total in ("reward", "total_reward"), ("optimal_action", "total_optimal"):
             metrics[metric] = runs[total] / steps
-            metrics[f"final_{metric}"] = (runs[total] - self.before_final[total]) / (steps - self.protocol.final_start)
+            metrics[f"final_{metric}"] = (runs[total] - self.before_final[total]) / (
+                steps - self.protocol.final_start
+            )
         columns = self.flag_overflow(metrics)
         if self.end_of_warmup:
             returned = (self._is_best() & (self.states["n"][:, 0] > self.agent.warmup_pulls)).any(axis=1)

@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from rltestbed.simulation.job import Job
 from rltestbed.core.errors import StudyError
+from rltestbed.core.instructions import registers
 from rltestbed.simulation.compiler import compiled
+from rltestbed.simulation.job import Job
 from rltestbed.simulation.records import STREAMS, copies, fresh_states
 from rltestbed.simulation.runfile import Columns
 
@@ -20,16 +21,17 @@ SHIFT, SUM, SQUARES = range(3)
 
 def accumulate(sums: np.ndarray, runs: np.ndarray, opening: bool) -> None:
     """Add the runs' present values to each curve. Measuring from the first run's keeps the variance exact."""
-    for curve in range(len(runs[0].now)):
-        if opening:
-            sums[curve, SHIFT] = runs[0].now[curve]
-        shift, total, squares = sums[curve, SHIFT], 0.0, 0.0
-        for i in range(len(runs)):
-            deviation = runs[i].now[curve] - shift
-            total += deviation
-            squares += deviation * deviation
-        sums[curve, SUM] += total
-        sums[curve, SQUARES] += squares
+    curves, totals, squares = len(runs[0].now), registers(), registers()
+    for c in range(curves * opening):
+        sums[c, SHIFT] = runs[0].now[c]
+    for i in range(len(runs)):
+        for c in range(curves):
+            deviation = runs[i].now[c] - sums[c, SHIFT]
+            totals[c] += deviation
+            squares[c] += deviation * deviation
+    for c in range(curves):
+        sums[c, SUM] += totals[c]
+        sums[c, SQUARES] += squares[c]
 
 
 class Simulation:
@@ -106,7 +108,17 @@ class Simulation:
 
     def _advance(self, done: int, until: int, point: int) -> int:
         opening = self.first == 0
-        arguments: Any = done, until, self.times, point, self.sums, opening, self.runs, self.states, *self.settings
+        arguments: Any = (
+            done,
+            until,
+            self.times,
+            point,
+            self.sums,
+            opening,
+            self.runs,
+            self.states,
+            *self.settings,
+        )
         self.kernel = self.kernel or compiled(type(self).loop, arguments, self.code, self.plugin_files)
         try:
             return self.kernel(*arguments)

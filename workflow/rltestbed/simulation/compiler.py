@@ -1,15 +1,17 @@
 """Compiles a loop for one combination of rule, learner and environment, and keeps the result on disk."""
 
 import os
+import platform
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numba
 import numpy as np
 from filelock import FileLock
+from llvmlite import binding as llvm
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from platformdirs import user_cache_path
 
@@ -17,6 +19,14 @@ from rltestbed.core.digests import digest
 from rltestbed.core.errors import StudyError
 from rltestbed.core.plugins import is_users_file
 from rltestbed.simulation.structs import BUILT_IN, make_compilable, member_type
+
+LOOP = BUILT_IN | {"forceinline": False, "nogil": True}
+
+if platform.machine() in (
+    "x86_64",
+    "AMD64",
+):  # or LLVM turns choices into branches, and chance defeats prediction
+    llvm.set_option("rltestbed", "-x86-cmov-converter=false")
 
 _kernels: dict[str, Callable] = {}
 
@@ -28,7 +38,8 @@ def compiled(loop: Any, arguments: tuple, code: str, plugin_files: list[str]) ->
     if key not in _kernels:
         make_compilable(loop)
         try:
-            _kernels[key] = _compile(loop, signature, key)
+            with _numba_setting("SLP_VECTORIZE", 1):  # vectorises the rules' loops after they are unrolled
+                _kernels[key] = _compile(loop, signature, key)
         except (NumbaError, UnsupportedBytecodeError) as error:
             if not plugin_files:
                 raise
@@ -44,18 +55,22 @@ def _type_of(value: Any) -> Any:
 
 def _compile(loop: Any, signature: tuple, key: str) -> Callable:
     """Each kernel has a folder to itself, as Numba's index misses edits to callees and races with itself."""
-    kernel = numba.njit(nogil=True, **BUILT_IN | {"forceinline": False})(loop)
     folder = Path(os.environ.get("RLTESTBED_CACHE") or user_cache_path("rltestbed")) / key
     with suppress(OSError):  # with nowhere to write, compile in every process
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
-            usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-            try:
-                kernel.enable_caching()
-            finally:
-                numba.config.CACHE_DIR = usual
-            return kernel.compile(signature)
-    return numba.njit(nogil=True, **BUILT_IN | {"forceinline": False})(loop).compile(signature)
+        with FileLock(folder.with_suffix(".lock")), _numba_setting("CACHE_DIR", str(folder)):
+            return numba.njit(cache=True, **LOOP)(loop).compile(signature)
+    return numba.njit(**LOOP)(loop).compile(signature)
+
+
+@contextmanager
+def _numba_setting(name: str, value: object) -> Iterator[None]:
+    usual = getattr(numba.config, name)
+    setattr(numba.config, name, value)
+    try:
+        yield
+    finally:
+        setattr(numba.config, name, usual)
 
 
 def _explained(error: Exception, plugin_files: list[str]) -> StudyError:

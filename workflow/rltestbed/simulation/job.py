@@ -12,7 +12,10 @@ from rltestbed.core.plugins import code_of, file_of
 from rltestbed.environments.environment import Environment, Mdp
 
 EVERY_STEP_UP_TO = 5000
-PATH_PAIRS, PATH_RUNS = 16, 100  # Q-values are followed through time in MDPs this small, in this many runs a job
+PATH_PAIRS, PATH_RUNS = (
+    16,
+    100,
+)  # Q-values are followed through time in MDPs this small, in this many runs a job
 
 
 @lru_cache(maxsize=32)
@@ -60,7 +63,10 @@ class Setup:
     @cached_property
     def code(self) -> str:
         """A fingerprint of the code that can affect the runs. An MDP's own code acts only through its table."""
-        modules = "rltestbed.simulation.runfile", f"rltestbed.simulation.{'td' if self.agent.learner else 'bandit'}"
+        modules = (
+            "rltestbed.simulation.runfile",
+            f"rltestbed.simulation.{'td' if self.agent.learner else 'bandit'}",
+        )
         parts = self._compiled_parts()
         return digest([module_digest(module) for module in modules], [code_of(type(part)) for part in parts])
 
@@ -77,12 +83,17 @@ class Setup:
     def _compiled_parts(self) -> tuple:
         return self.agent.rule, self.agent.learner or self.environment
 
-    def environment_settings(self) -> dict[str, Any]:
-        return {"kind": self.environment.name, **self.environment.model_dump(mode="json")}
+    def environment_settings(self, exclude: set[str] | None = None) -> dict[str, Any]:
+        environment = self.environment
+        table = {"table_digest": environment.table.digest} if isinstance(environment, Mdp) else {}
+        return {"kind": environment.name, **environment.model_dump(mode="json", exclude=exclude), **table}
 
     def agent_settings(self) -> dict[str, Any]:
         settings = self.agent.settings()
-        return {key: value.model_dump() if hasattr(value, "model_dump") else value for key, value in settings.items()}
+        return {
+            key: value.model_dump() if hasattr(value, "model_dump") else value
+            for key, value in settings.items()
+        }
 
 
 @dataclass(frozen=True, eq=False)

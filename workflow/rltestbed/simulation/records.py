@@ -16,7 +16,9 @@ def layout(fields: list[tuple], owner: type = object, **metadata: Any) -> np.dty
 
 
 STREAM = layout([("counter", np.uint64)], Random)
-STREAMS = layout([("agent", STREAM), ("rewards", STREAM), ("world", STREAM)])  # apart, so that agents are paired
+STREAMS = layout(
+    [("agent", STREAM), ("rewards", STREAM), ("world", STREAM)]
+)  # apart, so that agents are paired
 
 
 def pack(settings: Settings) -> Any:
@@ -25,8 +27,13 @@ def pack(settings: Settings) -> Any:
     for name, value in settings:
         if isinstance(value, Settings):
             values[name] = pack(value)
-        elif np.ndim(value) <= 1 and np.size(value) and np.asarray(value).dtype.kind in "bif" and name != "means":
-            values[name] = np.asarray(value)
+        elif (
+            np.ndim(value) <= 1
+            and np.size(value)
+            and np.asarray(value).dtype.kind in "bif"
+            and name != "means"
+        ):
+            values[name] = np.asarray(value, float if np.ndim(value) else None)
     owner = type(settings)
     constants = {name: getattr(owner, name, None) for name in sorted(owner.__class_vars__)}
     constants = {name: value for name, value in constants.items() if isinstance(value, int | float)}

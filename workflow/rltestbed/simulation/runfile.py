@@ -14,13 +14,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rltestbed.core.errors import StudyError
+from rltestbed.environments.environment import Mdp
 from rltestbed.simulation.job import Job
 
 FORMAT_VERSION = 1
 METADATA_KEY = b"rltestbed"
 ROW_GROUP_BYTES = 2**24
 CURVE_FIELDS = [("curve", pa.string())] + [
-    (f"curve_{name}", pa.list_(kind)) for name, kind in (("t", pa.int64()), ("mean", pa.float64()), ("m2", pa.float64()))
+    (f"curve_{name}", pa.list_(kind))
+    for name, kind in (("t", pa.int64()), ("mean", pa.float64()), ("m2", pa.float64()))
 ]
 
 Columns = dict[str, np.ndarray]
@@ -37,7 +39,12 @@ def write_runs(file: BinaryIO, job: Job, batches: Iterable[Columns], curves: Ite
     groups = _row_groups(batches)
     first = next(groups)
     schema = pa.schema([*first.schema, *CURVE_FIELDS], metadata={METADATA_KEY: json.dumps(_describe(job))})
-    options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True, "compression": "lz4"}
+    options = {
+        "use_dictionary": False,
+        "write_statistics": False,
+        "write_page_checksum": True,
+        "compression": "lz4",
+    }
     with pq.ParquetWriter(file, schema, **options) as writer:
         writer.write_table(_padded(first, schema))
         for group in groups:
@@ -50,7 +57,12 @@ def write_runs(file: BinaryIO, job: Job, batches: Iterable[Columns], curves: Ite
 
 def _describe(job: Job) -> dict[str, Any]:
     setup = job.setup
-    settings = {"environment": setup.environment_settings(), "agent": setup.agent_settings(), **asdict(setup.protocol)}
+    environment = setup.environment
+    large = (
+        isinstance(environment, Mdp) and len(environment.table.to) > 1000
+    )  # too much to repeat in every file
+    problem = setup.environment_settings(exclude={"transitions"} if large else None)
+    settings = {"environment": problem, "agent": setup.agent_settings(), **asdict(setup.protocol)}
     identity = {"format": FORMAT_VERSION, "identity": setup.identity, "seed": job.seed}
     return identity | {"settings": settings, "versions": versions()}
 
@@ -68,7 +80,9 @@ def _row_groups(batches: Iterable[Columns]) -> Iterator[pa.Table]:
 
 
 def _joined(batches: list[Columns]) -> pa.Table:
-    return _table({name: np.concatenate([batch[name] for batch in batches if name in batch]) for name in batches[0]})
+    return _table(
+        {name: np.concatenate([batch[name] for batch in batches if name in batch]) for name in batches[0]}
+    )
 
 
 def _table(columns: Columns) -> pa.Table:
@@ -84,7 +98,9 @@ def _table(columns: Columns) -> pa.Table:
 
 def _padded(table: pa.Table, schema: pa.Schema) -> pa.Table:
     present = set(table.column_names)
-    columns = [table[field.name] if field.name in present else pa.nulls(len(table), field.type) for field in schema]
+    columns = [
+        table[field.name] if field.name in present else pa.nulls(len(table), field.type) for field in schema
+    ]
     return pa.Table.from_arrays(columns, schema=schema)
 
 
@@ -114,7 +130,9 @@ class RunFile:
         """For each curve: the times, the means over runs, and the sums of squared deviations from them."""
         table = self._read(self.file.num_row_groups - 1, [name for name, _ in CURVE_FIELDS])
         columns = [_to_numpy(column) for column in table.columns[1:]]
-        return {name: tuple(column[i] for column in columns) for i, name in enumerate(table["curve"].to_pylist())}
+        return {
+            name: tuple(column[i] for column in columns) for i, name in enumerate(table["curve"].to_pylist())
+        }
 
     def _read(self, group: int, columns: list[str]) -> pa.Table:
         try:

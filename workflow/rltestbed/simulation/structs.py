@@ -19,13 +19,14 @@ from numba.core.errors import TypingError
 from numba.core.imputils import lower_builtin, lower_getattr_generic
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import intrinsic, overload, register_jitable, register_model
-from numba.np.arrayobj import make_array, populate_array, record_getattr
+from numba.extending import register_jitable, register_model
+from numba.np.arrayobj import record_getattr
 
-from rltestbed.core import choice
 from rltestbed.core.digests import PACKAGE, digest
 from rltestbed.core.errors import suggest
+from rltestbed.core.instructions import SELDOM_CALLED
 from rltestbed.core.plugins import code_of, is_users_file
+from rltestbed.simulation.intrinsics import COMPILED_FORMS, ROW, row_at
 
 OWNERS: dict[str, type] = {}  # by name, so that a cached type holds no reference to a class
 
@@ -42,7 +43,9 @@ class Struct(types.Record):
         self.owner, self.constants = f"{owner.__qualname__} {code_of(owner)}", metadata.get("constants", {})
         self.ragged = metadata.get("ragged", False)
         OWNERS[self.owner] = owner
-        members = [(name, {"type": member_type(field[0]), "offset": field[1]}) for name, field in fields.items()]
+        members = [
+            (name, {"type": member_type(field[0]), "offset": field[1]}) for name, field in fields.items()
+        ]
         super().__init__(members, dtype.itemsize, aligned=True)
         self.name: str = f"{owner.__name__}_{digest(self.name, self.owner, self.constants, self.ragged)}"
 
@@ -52,7 +55,9 @@ class Struct(types.Record):
 
     def typeof(self, key: str) -> types.Type:
         if key not in self.fields:
-            raise TypingError(f"{OWNERS[self.owner].__name__} has no number '{key}'. {suggest(key, self.fields)}")
+            raise TypingError(
+                f"{OWNERS[self.owner].__name__} has no number '{key}'. {suggest(key, self.fields)}"
+            )
         return super().typeof(key)
 
 
@@ -77,7 +82,7 @@ class StructAttributes(AttributeTemplate):
         method = inspect.getattr_static(OWNERS[struct.owner], name, None)
         if isinstance(method, FunctionType) and name not in struct.fields:
             return types.BoundFunction(_method_template(method, struct), struct)
-        return types.Array(struct.typeof(name).dtype, 1, "C") if _is_row(struct, name) else struct.typeof(name)
+        return ROW if _is_row(struct, name) else struct.typeof(name)
 
 
 @lower_getattr_generic(Struct)
@@ -87,13 +92,15 @@ def _get(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> A
         return context.get_constant(context.typing_context.resolve_value_type(constant), constant)
     if not _is_row(struct, name):
         return record_getattr(context, builder, struct, value, name)
-    nested = struct.typeof(name)
-    row = make_array(types.Array(nested.dtype, 1, "C"))(context, builder)
-    data = cgutils.get_record_member(builder, value, struct.offset(name), context.get_data_type(nested.dtype))
-    length = _get(context, builder, struct, value, "k") if struct.ragged else cgutils.intp_t(nested.shape[0])
-    stride = cgutils.intp_t(nested.strides[0])
-    populate_array(row, data=data, shape=[length], strides=[stride], itemsize=stride, meminfo=None)
-    return row._getvalue()
+    data = cgutils.get_record_member(
+        builder, value, struct.offset(name), context.get_data_type(types.float64)
+    )
+    length = (
+        _get(context, builder, struct, value, "k")
+        if struct.ragged
+        else cgutils.intp_t(struct.typeof(name).nitems)
+    )
+    return row_at(context, builder, data, length)
 
 
 @cache
@@ -117,7 +124,7 @@ def _method_template(method: FunctionType, struct: Struct) -> type:
     return Method
 
 
-_compilable: set[Callable] = {choice.maximum}
+_compilable: set[Callable] = set(COMPILED_FORMS)
 
 
 def make_compilable(function: FunctionType) -> None:
@@ -125,7 +132,8 @@ def make_compilable(function: FunctionType) -> None:
     if function in _compilable:
         return
     _compilable.add(function)
-    register_jitable(**(USERS if is_users_file(function.__code__.co_filename) else BUILT_IN))(function)
+    options = USERS if is_users_file(function.__code__.co_filename) else BUILT_IN
+    register_jitable(**options | {"forceinline": function not in SELDOM_CALLED})(function)
     names = _names_in(function.__code__)
     named = [function.__globals__.get(name) for name in names]
     named += [vars(module).get(name) for module in named if isinstance(module, ModuleType) for name in names]
@@ -136,17 +144,7 @@ def make_compilable(function: FunctionType) -> None:
 
 
 def _names_in(code: CodeType) -> list[str]:
-    return [*code.co_names, *(name for c in code.co_consts if isinstance(c, CodeType) for name in _names_in(c))]
-
-
-@intrinsic
-def _maximum(typing_context: Any, a: Any, b: Any) -> Any:
-    def lower(context: Any, builder: Any, signature: Any, args: tuple) -> Any:
-        kind = args[0].type
-        function = builder.module.declare_intrinsic("llvm.maxnum", [kind], cgutils.ir.FunctionType(kind, [kind] * 2))
-        return builder.call(function, args, fastmath=("nnan", "nsz"))
-
-    return types.float64(types.float64, types.float64), lower
-
-
-overload(choice.maximum, jit_options=BUILT_IN, strict=False)(lambda a, b: lambda a, b: _maximum(a, b))
+    return [
+        *code.co_names,
+        *(name for c in code.co_consts if isinstance(c, CodeType) for name in _names_in(c)),
+    ]

@@ -23,7 +23,11 @@ PUBLISHED = {  # one run each, in the order of PAIRS
     ("sarsa", "ε = 0"): [-0.900, 15.556, 4.661, -0.547],
     ("sarsa", "ε = 0.25"): [-1.057, 12.422, 5.606, 0.600],
 }
-EPSILON_OF = {"softmax": 0.0, "ε = 0": 0.0, "ε = 0.25": 0.25}  # the article gives no temperature: taken as greedy
+EPSILON_OF = {
+    "softmax": 0.0,
+    "ε = 0": 0.0,
+    "ε = 0.25": 0.25,
+}  # the article gives no temperature: taken as greedy
 LEARNERS = {"sarsa": "SARSA", "q_learning": "Q-learning"}
 EQUALLY_FAST = 2  # a factor
 
@@ -38,7 +42,10 @@ class Learned:
         for entrant in experiment.entrants:
             settings = entrant.agent.settings()
             rule = f"ε = {settings['epsilon']}" if "epsilon" in settings else str(settings["explore"])
-            key = str(settings["learner"]), rule if (settings["learner"], rule) not in self.agent else entrant.label
+            key = (
+                str(settings["learner"]),
+                rule if (settings["learner"], rule) not in self.agent else entrant.name,
+            )
             rows = tables.q_values[tables.q_values.agent == entrant.name]
             self.values[key], self.agent[key] = rows.set_index(["state", "action"]).loc[PAIRS], entrant.name
 
@@ -49,7 +56,9 @@ class Learned:
         """For each couple of agents and each pair that neither under-visits: how far apart they are."""
         rows = []
         for a, b in couples:
-            for pair, x, y in zip(PAIRS, self.values[a].itertuples(), self.values[b].itertuples(), strict=True):
+            for pair, x, y in zip(
+                PAIRS, self.values[a].itertuples(), self.values[b].itertuples(), strict=True
+            ):
                 if "under-visited" not in (x.verdict, y.verdict):
                     gap, margin = abs(x.mean - y.mean), (x.ci_high - x.mean) + (y.ci_high - y.mean)
                     rows.append((a, b, ", ".join(pair), gap, gap - margin, gap + margin))
@@ -60,7 +69,11 @@ def claims(experiment: Experiment, tables: Tables) -> Iterator[Judgement]:
     if not _applies(experiment):
         return
     ours = Learned(experiment, tables)
-    same_rule = [(("sarsa", rule), ("q_learning", rule)) for rule in ours.rules("sarsa") if rule in ours.rules("q_learning")]
+    same_rule = [
+        (("sarsa", rule), ("q_learning", rule))
+        for rule in ours.rules("sarsa")
+        if rule in ours.rules("q_learning")
+    ]
     q_learners = list(combinations([("q_learning", rule) for rule in ours.rules("q_learning")], 2))
     sarsas = list(combinations([("sarsa", rule) for rule in ours.rules("sarsa") if rule != "uniform"], 2))
     yield _on_gaps("The two learners can end far apart", ours, same_rule, apart=True)
@@ -69,9 +82,22 @@ def claims(experiment: Experiment, tables: Tables) -> Iterator[Judgement]:
     yield _on_speed("The rules converge about equally fast", ours, tables.settling)
 
 
+def finding(experiment: Experiment, tables: Tables) -> str:
+    judged = list(claims(experiment, tables))
+    doubts = [
+        f"“{each.claim}” {'fails' if each.verdict == 'fails' else 'is undecided'}."
+        for each in judged
+        if each.verdict != "holds"
+    ]
+    opening = f"On a reconstruction of its problem, {len(judged) - len(doubts)} of the article's {len(judged)} conclusions hold."
+    return " ".join([opening, *doubts]) if judged else ""
+
+
 def write(experiment: Experiment, tables: Tables) -> str:
     if not _applies(experiment):
-        return "This appendix needs the politician problem's two states and two actions, and a discount below 1."
+        return (
+            "This appendix needs the politician problem's two states and two actions, and a discount below 1."
+        )
     ours = Learned(experiment, tables)
     parts = [_beside_the_article(ours), _conclusions(experiment, ours, tables), _why_sarsa_differs(ours)]
     return "\n\n".join([*parts, _is_it_a_bug(experiment)])
@@ -84,19 +110,28 @@ def slipped_sarsa(experiment: Experiment, epsilon: float, slipped: bool = True) 
     """
     model, order, discount = model_of(experiment.table), _order(experiment), experiment.protocol.discount
     states = model.table.state_of_pair[order[::2]]
-    rewards, chances = model.rewards[order].reshape(2, 2), model.transitions.toarray()[order][:, states].reshape(2, 2, 2)
+    rewards, chances = (
+        model.rewards[order].reshape(2, 2),
+        model.transitions.toarray()[order][:, states].reshape(2, 2, 2),
+    )
     q = optimum(experiment.table, discount).q[order].reshape(2, 2)
     for _ in range(10_000):
         greedy = q == q.max(axis=1, keepdims=True)
         policy = (1 - epsilon) * greedy / greedy.sum(axis=1, keepdims=True) + epsilon / 2
-        last, q = q, rewards + discount * np.einsum("sat,sb,tb->sa" if slipped else "sat,tb,tb->sa", chances, policy, q)
+        last, q = (
+            q,
+            rewards
+            + discount * np.einsum("sat,sb,tb->sa" if slipped else "sat,tb,tb->sa", chances, policy, q),
+        )
         if np.abs(q - last).max() < 1e-10:
             return q.ravel()
     return np.full(4, np.nan)
 
 
 def _applies(experiment: Experiment) -> bool:
-    return experiment.is_mdp and experiment.protocol.discount < 1 and sorted(_names(experiment)) == sorted(PAIRS)
+    return (
+        experiment.is_mdp and experiment.protocol.discount < 1 and sorted(_names(experiment)) == sorted(PAIRS)
+    )
 
 
 def _names(experiment: Experiment) -> list[tuple[str, str]]:
@@ -126,13 +161,25 @@ def _on_gaps(claim: str, ours: Learned, couples: list[tuple], apart: bool) -> Ju
 def _on_speed(claim: str, ours: Learned, settling: pd.DataFrame) -> Judgement:
     expected = f"under each learner, median settling steps are within a factor of {EQUALLY_FAST}"
     rows = settling.set_index("agent")
-    teams = [rows.loc[[ours.agent[who, rule] for rule in ours.rules(who)]] for who in LEARNERS if len(ours.rules(who)) > 1]
+    teams = [
+        rows.loc[[ours.agent[who, rule] for rule in ours.rules(who)]]
+        for who in LEARNERS
+        if len(ours.rules(who)) > 1
+    ]
     if not teams:
         return Judgement(claim, expected, "nothing to compare", "undecided")
-    holds = all(team.ci_high.max() <= EQUALLY_FAST * team.ci_low.min() and np.isfinite(team.ci_high).all() for team in teams)
+    holds = all(
+        team.ci_high.max() <= EQUALLY_FAST * team.ci_low.min() and np.isfinite(team.ci_high).all()
+        for team in teams
+    )
     fails = any(team.ci_low.max() > EQUALLY_FAST * team.ci_high.min() for team in teams)
     medians = pd.concat(teams)["median"]
-    return Judgement(claim, expected, f"medians from {_step(medians.min())} to {_step(medians.max())}", verdict(holds, fails))
+    return Judgement(
+        claim,
+        expected,
+        f"medians from {_step(medians.min())} to {_step(medians.max())}",
+        verdict(holds, fails),
+    )
 
 
 def _step(step: float) -> str:
@@ -147,7 +194,10 @@ def _beside_the_article(ours: Learned) -> str:
     rows = []
     for key, values in sorted(ours.values.items(), key=lambda item: item[0][0] != "sarsa"):
         marks = [" †" if each == "under-visited" else "" for each in values.verdict]
-        cells = [f"{row.mean:.2f}{mark} ({row.visits:,.0f})" for row, mark in zip(values.itertuples(), marks, strict=True)]
+        cells = [
+            f"{row.mean:.2f}{mark} ({row.visits:,.{int(row.visits < 10)}f})"
+            for row, mark in zip(values.itertuples(), marks, strict=True)
+        ]
         rows += [[text(_title(key)), "ours (visits)", *cells], ["", "exact", *_cells(values.fixed_point)]]
         rows += [["", "published", *_cells(PUBLISHED[key])]] if key in PUBLISHED else []
     return (
@@ -159,15 +209,26 @@ def _beside_the_article(ours: Learned) -> str:
 
 
 def _conclusions(experiment: Experiment, ours: Learned, tables: Tables) -> str:
-    judged = [f"{i}. {each.claim}: **{each.verdict}** ({text(each.measured)})." for i, each in enumerate(claims(experiment, tables), 1)]
+    judged = [
+        f"{i}. {each.claim}: **{each.verdict}** ({text(each.measured)})."
+        for i, each in enumerate(claims(experiment, tables), 1)
+    ]
     best = float(tables.references.value[tables.references.name == "optimal_value"].iloc[0])
     settling, rows = tables.settling.set_index("agent"), []
     for key, agent in sorted(ours.agent.items(), key=lambda item: item[0][0] != "sarsa"):
         locked = (~np.isclose(tables.runs.greedy_value[tables.runs.agent == agent], best)).mean()
         row, used = settling.loc[agent], int((ours.values[key].verdict != "under-visited").sum())
         interval = f"{_step(row['median'])} ({_step(row.ci_low)} to {_step(row.ci_high)})"
-        rows.append([text(_title(key)), used, interval, number(row.never, share=True), number(locked, share=True)])
-    header = ["Agent", "Pairs tested", "Median settling step (95% interval)", "Runs that never settle", "Runs that end on a poor action"]
+        rows.append(
+            [text(_title(key)), used, interval, number(row.never, share=True), number(locked, share=True)]
+        )
+    header = [
+        "Agent",
+        "Pairs tested",
+        "Median settling step (95% interval)",
+        "Runs that never settle",
+        "Runs that end on a poor action",
+    ]
     return (
         "### The article's four conclusions\n\n" + "\n".join(judged) + "\n\n"
         f"The first three are tested on the pairs without a †, and count a gap above {ours.tolerance:.2f}. For the fourth, a run "
@@ -179,20 +240,34 @@ def _conclusions(experiment: Experiment, ours: Learned, tables: Tables) -> str:
 def _why_sarsa_differs(ours: Learned) -> str:
     sarsas = {rule: ours.values["sarsa", rule] for rule in ours.rules("sarsa")}
     shifts = {rule: (rows.optimal - rows.fixed_point) for rule, rows in sarsas.items()}
-    shifted = [f"{shift.min():.1f} to {shift.max():.1f} under {text(rule)}" for rule, shift in shifts.items() if shift.max() > ours.tolerance]
+    shifted = [
+        f"{shift.min():.1f} to {shift.max():.1f} under {text(rule)}"
+        for rule, shift in shifts.items()
+        if shift.max() > ours.tolerance
+    ]
     reached = [text(rule) for rule, rows in sarsas.items() if (rows.verdict == "matches").all()]
     return (
         "### Why does SARSA end elsewhere under the uniform rule?\n\n"
         "SARSA learns the value of the rule that it follows, exploring included, where Q-learning learns the value of "
         "acting greedily. So any rule that keeps exploring can move SARSA's fixed point. "
-        + (f"Here it lies below Q\\* by {listed(shifted)}. " if shifted else "Here no rule moves it beyond the tolerance. ")
-        + (f"Our SARSA matches its own fixed point on all four pairs under {listed(reached)}." if reached else "")
+        + (
+            f"Here it lies below Q\\* by {listed(shifted)}. "
+            if shifted
+            else "Here no rule moves it beyond the tolerance. "
+        )
+        + (
+            f"Our SARSA matches its own fixed point on all four pairs under {listed(reached)}."
+            if reached
+            else ""
+        )
     )
 
 
 def _is_it_a_bug(experiment: Experiment) -> str:
     published = {who: np.array([PUBLISHED[who, rule] for rule in EPSILON_OF]) for who in LEARNERS}
-    slipped, correct = (np.array([slipped_sarsa(experiment, e, slip) for e in EPSILON_OF.values()]) for slip in (True, False))
+    slipped, correct = (
+        np.array([slipped_sarsa(experiment, e, slip) for e in EPSILON_OF.values()]) for slip in (True, False)
+    )
     best = optimum(experiment.table, experiment.protocol.discount).q[_order(experiment)]
     fits = {
         "Published SARSA against correct SARSA": published["sarsa"] - correct,
@@ -208,7 +283,11 @@ def _is_it_a_bug(experiment: Experiment) -> str:
         if rms[1] < rms[0] / 3
         else "On the problem as configured here, the slip does not fit clearly better."
     )
-    points = [[f"With the slip, {rule}", *_cells(q)] for rule, q in zip(EPSILON_OF, slipped, strict=True) if rule != "softmax"]
+    points = [
+        [f"With the slip, {rule}", *_cells(q)]
+        for rule, q in zip(EPSILON_OF, slipped, strict=True)
+        if rule != "softmax"
+    ]
     return "\n\n".join(
         [
             "### Is the published SARSA a bug?",
@@ -217,7 +296,10 @@ def _is_it_a_bug(experiment: Experiment) -> str:
             "Suppose that the next action is drawn from the row of the state being left, rather than the state "
             "being entered. That slip has fixed points of its own:",
             table(["Exact", *map(", ".join, PAIRS)], points),
-            table(["Twelve values, with softmax taken as greedy", "RMS distance"], zip(fits, _cells(rms), strict=True)),
+            table(
+                ["Twelve values, with softmax taken as greedy", "RMS distance"],
+                zip(fits, _cells(rms), strict=True),
+            ),
             f"{reading} Take this as a likely cause, not a finding: the reconstruction was fitted under this very "
             "hypothesis, and a similar slip fits about as well.",
         ]

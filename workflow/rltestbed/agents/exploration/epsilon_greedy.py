@@ -13,9 +13,8 @@ class EpsilonGreedy(Rule):
     epsilon: ProbabilitySchedule
 
     def choose(self, state: State, rng: Random) -> int:
-        if rng.random() < self.epsilon.at(state.t):
-            return rng.integers(state.k)
-        return state.greedy(rng)
+        greedy, anything = state.greedy(rng), rng.integers(state.k)  # both, as a branch would cost more
+        return anything if rng.random() < self.epsilon.at(state.t) else greedy
 
     def probabilities(self, state: State) -> None:
         epsilon = self.epsilon.at(state.t)

@@ -28,6 +28,7 @@ class Thompson(Rule):
         state.spread[action] = math.sqrt(variance)
 
     def choose(self, state: State, rng: Random) -> int:
+        rng.normals(state.score)
         for a in range(state.k):
-            state.score[a] = state.mean[a] + state.spread[a] * rng.normal()
+            state.score[a] = state.mean[a] + state.spread[a] * state.score[a]
         return argmax(state.score, rng)

@@ -1,8 +1,17 @@
 import math
 
+import numpy as np
+
 from rltestbed.agents.rule import IndexRule
 from rltestbed.agents.state import State
 from rltestbed.core.settings import NonNegative
+
+
+def root_log(t: int) -> float:
+    return math.sqrt(math.log(max(t, 2)))  # at t = 1 all actions are untried, and 0 × inf is undefined
+
+
+EARLY_GROWTH = np.array([root_log(t) for t in range(2**13)])
 
 
 class UpperConfidenceBound(IndexRule):
@@ -19,6 +28,6 @@ class UpperConfidenceBound(IndexRule):
         state.width[action] = self.c / math.sqrt(state.n[action])
 
     def scores(self, state: State) -> None:
-        growth = math.sqrt(math.log(max(state.t, 2)))  # at t = 1 all are untried, and 0 × inf is undefined
+        growth = EARLY_GROWTH[state.t] if state.t < len(EARLY_GROWTH) else root_log(state.t)
         for a in range(state.k):
             state.score[a] = state.q[a] + growth * state.width[a]

@@ -12,6 +12,7 @@ class DoubleQLearning(Learner):
     """
 
     name = "double_q_learning"
+    title = "Double Q-learning"
 
     def per_action(self, initial_value: float) -> dict[str, float]:
         return {"q1": initial_value, "q2": initial_value, "updates2": 0.0, "tally2": 0.0}

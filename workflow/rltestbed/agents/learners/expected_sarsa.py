@@ -7,6 +7,7 @@ class ExpectedSarsa(Learner):
     """Bootstraps from the next action's mean value under its own rule (Sutton and Barto, equation 6.9)."""
 
     name = "expected_sarsa"
+    title = "Expected SARSA"
     on_policy = True
     needs_probabilities = True
 

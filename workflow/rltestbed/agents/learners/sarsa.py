@@ -7,6 +7,7 @@ class Sarsa(Learner):
     """Bootstraps from the action that it takes next (Sutton and Barto, equation 6.7)."""
 
     name = "sarsa"
+    title = "SARSA"
     on_policy = True
     draws_next_action = True
 

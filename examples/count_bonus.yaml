@@ -1,0 +1,24 @@
+title: A new rule beside the baselines
+plugins: [count_bonus.py]
+runs_per_seed: 100
+
+experiments:
+  testbed:
+    description: Does a bonus that does not grow with time do as well as UCB's?
+    environment: {kind: gaussian_bandit}
+    steps: 1000
+    tune: reward
+    agents:
+      mine: {label: Count bonus, explore: count_bonus, beta: [0.5, 1, 2, 4, 8]}
+      ucb: {label: UCB, explore: ucb, c: [0.25, 0.5, 1, 2, 4]}
+      eps: {label: ε-greedy, explore: epsilon_greedy, epsilon: [0.01, 0.02, 0.05, 0.1, 0.2]}
+    claims:
+      - {text: The count bonus beats ε-greedy, agent: mine, beats: eps}
+
+  river:
+    description: The same rule on an MDP.
+    environment: {kind: river_swim}
+    discount: 0.95
+    steps: 5000
+    agents:
+      mine: {label: Count bonus, learner: q_learning, step_size: 0.1, explore: count_bonus, beta: [100, 1000, 10000]}

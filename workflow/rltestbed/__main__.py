@@ -1,0 +1,3 @@
+from rltestbed.cli import main
+
+main()
