@@ -35,3 +35,7 @@ onstart:
 
 onsuccess:
     pipeline.finish()
+
+
+onerror:
+    pipeline.stop()

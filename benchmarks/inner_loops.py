@@ -32,9 +32,7 @@ def best_time(work: Callable, repeats: int = 3) -> tuple[float, object]:
 
 def product(workload: Workload) -> tuple[float, np.ndarray, object]:
     """A whole job, Parquet included, but for the exact value of its greedy policies, which no baseline computes."""
-    experiment = build_study(
-        Source({"seeds": 1, "experiments": {"e": workload.experiment()}}, {})
-    ).experiments["e"]
+    experiment = build_study(Source({"seeds": 1, "experiments": {"e": workload.experiment()}}, {})).experiments["e"]
     ((job,),) = experiment.jobs.values()
 
     def work() -> io.BytesIO:
@@ -76,9 +74,7 @@ def compare(workload: Workload) -> tuple[float, float, float]:
     import with_jax  # after the process is held to one core, so that XLA starts one thread
 
     ours, rewards, table = product(workload)
-    kind, problem = (
-        ("mdp", arrays_of(table, optimum(table, DISCOUNT))) if table else ("bandit", workload.environment)
-    )
+    kind, problem = ("mdp", arrays_of(table, optimum(table, DISCOUNT))) if table else ("bandit", workload.environment)
     work = problem, workload.agent, workload.runs
     numpy = baseline(lambda steps: lambda: getattr(with_numpy, kind)(*work, steps), workload, rewards)
     return ours, numpy, baseline(lambda steps: getattr(with_jax, kind)(*work, steps), workload, rewards)
@@ -87,9 +83,7 @@ def compare(workload: Workload) -> tuple[float, float, float]:
 def main(matching: str = "") -> None:
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})
-    print(
-        "| Workload | rltestbed, ns a step | NumPy | JAX | Ratio to the faster |\n| --- | --: | --: | --: | --: |"
-    )
+    print("| Workload | rltestbed, ns a step | NumPy | JAX | Ratio to the faster |\n| --- | --: | --: | --: | --: |")
     ratios: dict[str, list[float]] = {"many runs": [], "one long run": []}
     for workload in (each for each in with_baselines() if matching in each.name):
         ours, numpy, jax = compare(workload)

@@ -74,9 +74,7 @@ class Study:
         return self
 
     def seconds_in(self, rule: str) -> float:
-        return sum(
-            float(log.read_text().split()[0]) for log in self.folder.glob(f"results/logs/{rule}/**/*.log")
-        )
+        return sum(float(log.read_text().split()[0]) for log in self.folder.glob(f"results/logs/{rule}/**/*.log"))
 
 
 def _peak_megabytes(process: psutil.Process) -> float:
@@ -96,9 +94,7 @@ def one_experiment(seeds: int, runs: int, steps: int, agents: dict, **more: obje
 def article() -> None:
     """The first article's two figures. The textbook loop does one run in 20, and its time is scaled up."""
     config = read_yaml(PROJECT / "config.yaml")
-    config["experiments"] = {
-        name: config["experiments"][name] for name in ("epsilon_greedy", "optimistic_initial")
-    }
+    config["experiments"] = {name: config["experiments"][name] for name in ("epsilon_greedy", "optimistic_initial")}
     study, loop = Study(config), 0.0
     times = {
         interface: min(study.forget("results", "cache").run(interface).wall for _ in range(3))
@@ -183,10 +179,7 @@ def interfaces() -> None:
         ),
     }
     for name, study in studies.items():
-        times = [
-            f"{each} {study.forget('results', 'cache').run(each).wall:.1f} s"
-            for each in [*COMMANDS, "Python"]
-        ]
+        times = [f"{each} {study.forget('results', 'cache').run(each).wall:.1f} s" for each in [*COMMANDS, "Python"]]
         row(f"From cold: {name}", ", ".join(times))
 
 
@@ -229,9 +222,7 @@ def scale() -> None:
 
 
 def solver() -> None:
-    table = WrittenMdp.parse(
-        {key: value for key, value in random_mdp(10_000, 4).items() if key != "kind"}
-    ).table
+    table = WrittenMdp.parse({key: value for key, value in random_mdp(10_000, 4).items() if key != "kind"}).table
     row(
         "Q* of a random MDP of 10,000 states and 4 actions, discount 0.99",
         f"{best_time(lambda: optimum(table, 0.99), 1)[0]:.2f} s",

@@ -35,9 +35,7 @@ def first_terms(agent, shape, key):
 def simulate(start, step, needs, runs, steps):
     """`needs` gives the sampler and the shape of each draw that one step of one run takes."""
     per_step = runs * sum(shape[0] if shape else 1 for _, shape in needs.values())
-    block = max(
-        size for size in range(1, 1001) if steps % size == 0 and (size * per_step <= 2**16 or size == 1)
-    )
+    block = max(size for size in range(1, 1001) if steps % size == 0 and (size * per_step <= 2**16 or size == 1))
     every_step = steps <= 5000
 
     def moments(values):
@@ -96,9 +94,7 @@ def bandit(environment, agent, runs, steps):
         if rule == "softmax":
             run["term"] = put(run["term"], a, jnp.exp(new / agent["temperature"]))
         if rule in ("ucb", "thompson"):
-            run["term"] = put(
-                run["term"], a, agent["c"] * jax.lax.rsqrt(n) if rule == "ucb" else jax.lax.rsqrt(n + 1)
-            )
+            run["term"] = put(run["term"], a, agent["c"] * jax.lax.rsqrt(n) if rule == "ucb" else jax.lax.rsqrt(n + 1))
         hit, loss = (mean == run["best"]) * 1.0, run["loss"] + run["best"] - mean
         run |= {"t": run["t"] + 1, "total": run["total"] + reward, "hits": run["hits"] + hit, "loss": loss}
         if "drift" in environment:
@@ -112,9 +108,7 @@ def bandit(environment, agent, runs, steps):
 def mdp(model: Arrays, agent, runs, steps):
     rule, sarsa, shape = agent["explore"], agent["learner"] == "sarsa", model.optimal_q.shape
     cumulative, to, rewards, carry, optimal_q, is_optimal = map(jnp.asarray, model[:6])
-    needs = {"choice": (jax.random.uniform, ())} | (
-        {"outcome": (jax.random.uniform, ())} if to.shape[2] > 1 else {}
-    )
+    needs = {"choice": (jax.random.uniform, ())} | ({"outcome": (jax.random.uniform, ())} if to.shape[2] > 1 else {})
 
     def act(run, s, draws):
         return choose(agent, run["q"][s], run["term"][s], run["n"][s].sum() + 1, draws)

@@ -50,9 +50,7 @@ def choose(agent, k, runs, q, term, t, rng):
             return argmax(q() + np.sqrt(np.log(np.maximum(t, 2))) * term())
         case "thompson":
             spread = term()
-            noise = rng.standard_normal(spread.size, np.float32).reshape(
-                spread.shape, order="F" if k > 16 else "C"
-            )
+            noise = rng.standard_normal(spread.size, np.float32).reshape(spread.shape, order="F" if k > 16 else "C")
             return argmax(q() + spread * noise)
 
 
@@ -92,15 +90,11 @@ def bandit(environment, agent, runs, steps):
     for t in range(1, steps + 1):
         at = base + np.intp(stride) * choose(agent, k, runs, lambda: q, lambda: term, t, rng)
         mean = flat_means[at]
-        reward = (
-            (rng.random(runs) < mean) * 1.0 if "means" in environment else mean + rng.standard_normal(runs)
-        )
+        reward = (rng.random(runs) < mean) * 1.0 if "means" in environment else mean + rng.standard_normal(runs)
         if rule != "uniform":
             flat_n[at] = count = flat_n[at] + 1
             old = flat_q[at]
-            flat_q[at] = new = old + (reward - old) * (
-                agent.get("step_size") or 1 / (count + (rule == "thompson"))
-            )
+            flat_q[at] = new = old + (reward - old) * (agent.get("step_size") or 1 / (count + (rule == "thompson")))
             if rule != "epsilon_greedy":
                 flat_term[at] = new_terms(agent, new, count)
         hit = (mean == best) * 1.0

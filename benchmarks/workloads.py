@@ -26,9 +26,7 @@ class Workload(NamedTuple):
     @property
     def name(self) -> str:
         shape = "one long run" if self.runs == 1 else f"{self.runs:,} runs"
-        return ", ".join(
-            [self.problem, *filter(None, [self.agent.get("learner"), self.agent["explore"]]), shape]
-        )
+        return ", ".join([self.problem, *filter(None, [self.agent.get("learner"), self.agent["explore"]]), shape])
 
     def experiment(self) -> dict:
         mdp = {"discount": DISCOUNT, "max_episode_steps": self.steps} if "learner" in self.agent else {}
@@ -120,6 +118,4 @@ def arrays_of(table, optimum) -> Arrays:
     to = table.to.reshape(shape)
     rest = table.reward.reshape(shape), np.where(to < 0, 0, DISCOUNT), optimum.q.reshape(shape[:2])
     cumulative = table.probability.reshape(shape).cumsum(axis=2)
-    return Arrays(
-        cumulative, np.where(to < 0, start, to), *rest, optimum.is_optimal.reshape(shape[:2]), start
-    )
+    return Arrays(cumulative, np.where(to < 0, start, to), *rest, optimum.is_optimal.reshape(shape[:2]), start)

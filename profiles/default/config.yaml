@@ -5,7 +5,6 @@ cores: all
 force-use-threads: true
 scheduler: greedy
 scheduler-subsample: 64
-max-jobs-per-timespan: 1000000/1s
 
 # File names say what is out of date, so Snakemake's own records are not needed.
 rerun-triggers: mtime

@@ -42,9 +42,7 @@ def simulate(
     try:
         study = build_study(Source(_plain({"plugins": plugins, "experiments": {name: entry}}), {}))
     except StudyError as error:
-        raise StudyError(
-            error.message, *error.keys[2 if error.keys[:1] == ("experiments",) else 0 :]
-        ) from None
+        raise StudyError(error.message, *error.keys[2 if error.keys[:1] == ("experiments",) else 0 :]) from None
     return summarise(study.experiments[name], run)
 
 

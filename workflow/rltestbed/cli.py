@@ -19,9 +19,7 @@ DEFAULT_STUDY = PROJECT / ("config.yaml" if (PROJECT / "config.yaml").exists() e
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(
-        prog="rltestbed", description="Run studies of exploration in bandits and MDPs."
-    )
+    parser = argparse.ArgumentParser(prog="rltestbed", description="Run studies of exploration in bandits and MDPs.")
     commands = parser.add_subparsers(dest="command", required=True)
     starting = commands.add_parser("init", help="write a small config.yaml to start from")
     starting.add_argument("--default-study", action="store_true", help="write the full default study instead")

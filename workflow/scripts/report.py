@@ -15,9 +15,7 @@ from rltestbed.report.document import write_report
 def main(layout: Layout) -> None:
     names = layout.study.experiments
     Folder(layout).clear_leftovers()
-    write_table(
-        pd.concat(read_csv(layout.table_folder(name) / "summary.csv") for name in names), layout.summary
-    )
+    write_table(pd.concat(read_csv(layout.table_folder(name) / "summary.csv") for name in names), layout.summary)
     sections = {name: json.loads(layout.section(name).read_bytes()) for name in names}
     claims = {name: read_csv(layout.table_folder(name) / "claims.csv") for name in names}
     write_text(layout.report, write_report(layout.study, sections, claims))

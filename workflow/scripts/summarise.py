@@ -11,8 +11,6 @@ from rltestbed.simulation.runfile import RunFile
 def main(layout: Layout, name: str) -> None:
     experiment = layout.study.experiments[name]
     Folder(layout).clear_experiment(name)
-    tables = summarise(
-        experiment, lambda entrant, job: RunFile(layout.run_file(name, entrant.group, job), job)
-    )
+    tables = summarise(experiment, lambda entrant, job: RunFile(layout.run_file(name, entrant.group, job), job))
     tables.write(layout.table_folder(name), tables_of(experiment))
     write_text(layout.receipt(name), "")

@@ -28,9 +28,7 @@ class Agent(Settings):
         names = [*State.__annotations__, *vars(State), *(name for kept in own for name in kept)]
         for name in names:
             if names.count(name) > 1:
-                raise StudyError(
-                    f"{self.rule.name} or its learner keeps a number called '{name}', which is taken"
-                )
+                raise StudyError(f"{self.rule.name} or its learner keeps a number called '{name}', which is taken")
         return {"runner_up": first} | own[0], per_action | own[1] | own[2]
 
     def settings(self) -> dict[str, object]:
@@ -43,12 +41,10 @@ class Agent(Settings):
         return learner | rule | estimator | {"warmup_pulls": self.warmup_pulls}
 
     def choose(self, state: State, rng: Random) -> int:
-        action = (
-            self.rule.choose(state, rng) if state.t > self.warmup_pulls * state.k else least_tried(state, rng)
-        )
+        action = self.rule.choose(state, rng) if state.t > self.warmup_pulls * state.k else least_tried(state, rng)
         if (action < 0) | (action >= state.k):
             raise IndexError("the rule chose an action that does not exist")
-        return action
+        return action | 0  # does not compile for a fraction
 
     def take(self, state: State, action: int) -> None:
         state.t += 1

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, model_validator
 
+from rltestbed.core.errors import StudyError
 from rltestbed.core.settings import NonNegative, Settings
 
 
@@ -16,7 +17,12 @@ class Schedule(Settings):
     @model_validator(mode="wrap")
     @classmethod
     def _from_number(cls, value: Any, validate: Any) -> Any:
-        return validate(value if isinstance(value, dict | Schedule) else {"start": value})
+        if isinstance(value, dict | Schedule):
+            return validate(value)
+        try:
+            return cls.parse({"start": value})
+        except StudyError as error:
+            raise StudyError(error.message) from None  # the user wrote no `start`
 
     def at(self, n: float) -> float:
         return self.start if self.power == 0 else self.start / n**self.power

@@ -25,9 +25,7 @@ class Contest:
 
     def __init__(self, experiment: Experiment, runs: pd.DataFrame) -> None:
         self.experiment, entrants = experiment, experiment.entrants
-        self.values = {
-            metric: runs[metric].to_numpy().reshape(len(entrants), -1) for metric in experiment.metrics
-        }
+        self.values = {metric: runs[metric].to_numpy().reshape(len(entrants), -1) for metric in experiment.metrics}
         self.row = {entrant.name: row for row, entrant in enumerate(entrants)}
         self.odd = np.repeat(np.array(experiment.seeds) % 2 == 1, experiment.protocol.runs)
         self.groups: dict[str, list[Entrant]] = {}
@@ -43,28 +41,24 @@ class Contest:
 
     def _best(self, points: list[Entrant]) -> Entrant:
         metric = self.experiment.main_metric
-        scores = [
-            METRICS[metric].sign * self.values[metric][self.row[p.name], ~self.odd].mean() for p in points
-        ]
+        scores = [METRICS[metric].sign * self.values[metric][self.row[p.name], ~self.odd].mean() for p in points]
         return points[int(np.argmax(np.nan_to_num(scores, nan=-np.inf, neginf=-np.inf)))]
 
     def comparisons(self) -> pd.DataFrame:
-        names, parts = [entrant.name for entrant in self.contenders], []
+        names, parts = np.array([entrant.name for entrant in self.contenders]), []
         for metric in self.experiment.metrics:
-            values = np.column_stack([self.runs_of(name, metric, self.experiment.tunes) for name in names])
-            for a in range(len(names) - 1):
-                test = paired_test(values[:, a : a + 1], values[:, a + 1 :], self.family)
-                winner = np.where(METRICS[metric].sign * test["difference"] > 0, "a_better", "b_better")
-                test["verdict"] = np.where(test["p_adjusted"] < LEVEL, winner, "undecided")
-                others = names[a + 1 :]
-                parts.append(
-                    {"metric": [metric] * len(others), "agent_a": [names[a]] * len(others), "agent_b": others}
-                    | test
-                )
+            runs = [self.runs_of(name, metric, self.experiment.tunes) for name in names]
+            at_once = max(2**20 // len(runs[0]), 1)
+            for a in range(len(names)):
+                for first in range(a + 1, len(names), at_once):
+                    b = slice(first, first + at_once)
+                    test = paired_test(runs[a][:, None], np.array(runs[b]).T, self.family)
+                    winner = np.where(METRICS[metric].sign * test["difference"] > 0, "a_better", "b_better")
+                    test["verdict"] = np.where(test["p_adjusted"] < LEVEL, winner, "undecided")
+                    who = np.broadcast_arrays(metric, names[a], names[b])
+                    parts.append(dict(zip(("metric", "agent_a", "agent_b"), who, strict=True)) | test)
         columns = ["metric", "agent_a", "agent_b", *TEST_COLUMNS]
-        return pd.DataFrame(
-            {name: np.concatenate([part[name] for part in parts] or [[]]) for name in columns}
-        )
+        return pd.DataFrame({name: np.concatenate([part[name] for part in parts] or [[]]) for name in columns})
 
     def tuning(self) -> pd.DataFrame:
         rows = []
@@ -73,9 +67,7 @@ class Contest:
                 scored = Moments.of(self.runs_of(best.name, metric, held_out=True))
                 about = {"group": group, "agent": best.name, "metric": metric, "runs": scored.count}
                 interval = {key: float(value) for key, value in scored.interval().items()}
-                rows.append(
-                    about | interval | {"sd": float(scored.sd), "edge": _edges(best, self.groups[group])}
-                )
+                rows.append(about | interval | {"sd": float(scored.sd), "edge": _edges(best, self.groups[group])})
         return pd.DataFrame(rows)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rltestbed.analysis.statistics import Moments
 from rltestbed.config.experiment import Experiment
@@ -19,9 +20,7 @@ class Gathered:
     traces: list[pd.DataFrame]
 
 
-def gather(
-    experiment: Experiment, files: Iterable[RunFile], visit: Callable[[Columns], None] | None
-) -> Gathered:
+def gather(experiment: Experiment, files: Iterable[RunFile], visit: Callable[[Columns], None] | None) -> Gathered:
     pieces: dict[str, list[np.ndarray]] = defaultdict(list)
     curves: dict[str, Moments] = defaultdict(Moments)
     traces = []
@@ -43,14 +42,14 @@ def gather(
         len(runs["run"]),
         *(np.concatenate([getattr(curves[n], k) for n in names]) + spoiled for k in ("mean", "m2")),
     )
-    table = pd.DataFrame(
-        {"metric": repeated(names, len(times)), "t": np.tile(times, len(names))} | stacked.interval()
-    )
+    table = pd.DataFrame({"metric": repeated(names, len(times)), "t": np.tile(times, len(names))} | stacked.interval())
     return Gathered(runs, table, traces)
 
 
 def repeated(names: list[str], times: int) -> pd.api.extensions.ExtensionArray:
-    return pd.array(names, dtype="str").repeat(times)
+    """Each name so many times over. Equal stretches share their memory."""
+    stretches = {name: pa.repeat(pa.scalar(name, pa.large_string()), times) for name in set(names)}
+    return pd.array(pa.chunked_array([stretches[name] for name in names]), dtype="str")
 
 
 def _traces(experiment: Experiment, seed: int, batch: Columns) -> pd.DataFrame:
@@ -69,7 +68,5 @@ def _traces(experiment: Experiment, seed: int, batch: Columns) -> pd.DataFrame:
     parts = [pd.DataFrame(columns)]
     for prefix, name in ("q", "trace_q"), ("mean", "trace_means"):
         if name in batch:
-            parts.append(
-                pd.DataFrame(batch[name].reshape(len(chosen), -1), columns=[f"{prefix} {n}" for n in names])
-            )
+            parts.append(pd.DataFrame(batch[name].reshape(len(chosen), -1), columns=[f"{prefix} {n}" for n in names]))
     return pd.concat(parts, axis=1)

@@ -11,10 +11,7 @@ LINES_PER_PANEL, MOST_SHOWN = 6, 24
 
 def lineup(contest: Contest) -> pd.DataFrame:
     contenders = contest.contenders
-    shown = [
-        contenders[i]
-        for i in np.linspace(0, len(contenders) - 1, min(len(contenders), MOST_SHOWN), dtype=int)
-    ]
+    shown = [contenders[i] for i in np.linspace(0, len(contenders) - 1, min(len(contenders), MOST_SHOWN), dtype=int)]
     places = _places(shown)
     if contest.chosen:  # a tuned agent has one look, whatever its setting
         looks = {entrant.group: look for entrant, (_, look) in places.items()}
@@ -38,9 +35,7 @@ def lineup(contest: Contest) -> pd.DataFrame:
 def _places(shown: list[Entrant]) -> dict[Entrant, tuple[str, int]]:
     """Too many lines for one panel are split by learner, or else by sweep, and then into even parts."""
     learners = [entrant.agent.learner.name if entrant.agent.learner else "" for entrant in shown]
-    keys = (
-        learners if len(set(learners)) > 1 else [entrant.group if entrant.swept else "" for entrant in shown]
-    )
+    keys = learners if len(set(learners)) > 1 else [entrant.group if entrant.swept else "" for entrant in shown]
     families: dict[str, list[Entrant]] = {}
     for entrant, key in zip(shown, keys, strict=True):
         families.setdefault(key if len(shown) > LINES_PER_PANEL else "", []).append(entrant)
@@ -51,8 +46,4 @@ def _places(shown: list[Entrant]) -> dict[Entrant, tuple[str, int]]:
         for members in families.values()
         for part in np.array_split(np.arange(len(members)), -(-len(members) // LINES_PER_PANEL))
     ]
-    return {
-        entrant: (str(facet), look)
-        for facet, panel in enumerate(panels)
-        for look, entrant in enumerate(panel)
-    }
+    return {entrant: (str(facet), look) for facet, panel in enumerate(panels) for look, entrant in enumerate(panel)}

@@ -61,9 +61,7 @@ class QCheck:
         return int(np.argmin([np.square(target - self.q.mean).sum() for target in self.targets]))
 
     def limit_policy(self) -> np.ndarray | None:
-        if not self.solutions or not (
-            self.agent.rule.has_probabilities() or self.agent.rule.greedy_in_the_limit()
-        ):
+        if not self.solutions or not (self.agent.rule.has_probabilities() or self.agent.rule.greedy_in_the_limit()):
             return None
         return rule_policy(self.model, self.agent, self.solutions[self.nearest])
 
@@ -91,12 +89,14 @@ class QCheck:
         yield np.isnan(target), "no known fixed point"
         yield starved, "too few visits"
         yield ~outside, "too few runs"
-        # Even under 1/n, a learner closes about (1 - γ)·ln 2 of its gap in the second half of its run.
-        drift, slowest = np.abs(self.movement.mean), gap * np.clip((1 - self.discount) / 2, 0.01, 0.1)
-        yield drift - self.movement.half_width() > slowest, "still moving"
         power = self.agent.estimator.step_size.power
-        yield everywhere & (power == 0), "constant step size"
         yield everywhere & (power > 1), "step size decays too fast"
+        # In the second half of its n updates, a learner closes at least about (1 - γ)·α(n)·n/2 of its gap.
+        n = max(np.min(self.visits / self.q.count, where=~starved, initial=self.experiment.protocol.horizon), 1)
+        closing = (1 - self.discount or 0.01) * self.agent.estimator.step_size.at(n) * n / 2
+        drift, slowest = np.abs(self.movement.mean), gap * min(closing, 0.1)
+        yield drift - self.movement.half_width() > slowest, "still moving"
+        yield everywhere & (power == 0), "constant step size"
         sources = self.sources[self.nearest]
         graph = self.model.mixer(sources) @ self.model.transitions
         upstream = reachable(graph.T, self.model.total(starved & sources) > 0)

@@ -21,13 +21,9 @@ CURVE_OF = {
 }
 
 
-def reference_tables(
-    experiment: Experiment, references: list[Reference]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+def reference_tables(experiment: Experiment, references: list[Reference]) -> tuple[pd.DataFrame, pd.DataFrame]:
     known = [reference for reference in references if not math.isnan(reference[-1])]
-    table = pd.DataFrame(known, columns=["name", "agent", "metric", "value"])[
-        ["name", "agent", "value", "metric"]
-    ]
+    table = pd.DataFrame(known, columns=["name", "agent", "metric", "value"])[["name", "agent", "value", "metric"]]
     ends = np.array([1, experiment.protocol.horizon])
     lines = [
         (name, agent, CURVE_OF[metric], ends, np.full(2, value))

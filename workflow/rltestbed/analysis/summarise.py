@@ -52,12 +52,9 @@ def summarise(experiment: Experiment, open_runs: Callable[[Entrant, Job], RunFil
             parts[name].append(table)
     tables = Tables(**{name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()})
     tables.summary.insert(0, "experiment", experiment.name)
-    names = repeated(
-        [entrant.name for entrant in experiment.entrants], len(experiment.seeds) * experiment.protocol.runs
-    )
-    tables.runs = pd.DataFrame(
-        {"agent": names} | {name: values.ravel() for name, values in runs.items()}, copy=False
-    )
+    jobs = [entrant.name for entrant in experiment.entrants for _ in experiment.seeds]
+    names = repeated(jobs, experiment.protocol.runs)
+    tables.runs = pd.DataFrame({"agent": names} | {name: values.ravel() for name, values in runs.items()}, copy=False)
 
     contest = Contest(experiment, tables.runs)
     tables.agents, tables.comparisons, tables.tuning = (
@@ -101,7 +98,5 @@ def _summary(experiment: Experiment, runs: Columns) -> pd.DataFrame:
         numbers = moments.interval() | {"sd": moments.sd, "median": np.median(values)}
         numbers |= dict(zip(QUANTILES, quantiles, strict=True))
         counts = {"infinite": int(np.isinf(values).sum()), "overflowed": int(runs["overflowed"].sum())}
-        rows.append(
-            {"metric": metric, "runs": moments.count} | {key: float(x) for key, x in numbers.items()} | counts
-        )
+        rows.append({"metric": metric, "runs": moments.count} | {key: float(x) for key, x in numbers.items()} | counts)
     return pd.DataFrame(rows)

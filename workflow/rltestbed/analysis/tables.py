@@ -61,9 +61,7 @@ class Tables:
     @classmethod
     def read(cls, folder: Path, names: Iterable[str]) -> "Tables":
         files = {name: folder / table_file(name) for name in names}
-        return cls(
-            **{name: (pd.read_parquet if name in LONG_TABLES else read_csv)(files[name]) for name in files}
-        )
+        return cls(**{name: (pd.read_parquet if name in LONG_TABLES else read_csv)(files[name]) for name in files})
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
@@ -71,11 +69,7 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         if path.suffix == ".parquet":
             table.to_parquet(temporary, index=False)
             return
-        text = {
-            name: table[name].map(_defused)
-            for name in table
-            if not pd.api.types.is_numeric_dtype(table[name])
-        }
+        text = {name: table[name].map(_defused) for name in table if not pd.api.types.is_numeric_dtype(table[name])}
         table.assign(**text).to_csv(temporary, index=False, float_format="%.9g", lineterminator="\n")
 
 

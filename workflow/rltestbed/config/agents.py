@@ -12,7 +12,7 @@ from rltestbed.agents.rule import Rule
 from rltestbed.agents.schedule import Schedule
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.plugins import blaming_plugins
-from rltestbed.core.settings import Component, Name, Natural, Settings, is_null
+from rltestbed.core.settings import Component, Name, Natural, Settings, is_null, unknown_key
 from rltestbed.environments.environment import Bandit, Environment
 
 SYMBOLS = {"epsilon": "ε", "step_size": "α", "initial_value": "Q₁", "initial_count": "K", "temperature": "τ"}
@@ -43,11 +43,14 @@ def sweep_size(entry: object) -> int:
     return math.prod(map(len, _axes(entry).values())) if isinstance(entry, dict) else 1
 
 
-def entrants_of(
-    group: str, entry: object, environment: Environment, known: list[type[Component]]
-) -> list[Entrant]:
+def entrants_of(group: str, entry: object, environment: Environment, known: list[type[Component]]) -> list[Entrant]:
     if not isinstance(entry, dict):
         raise StudyError("must be a mapping, such as {explore: epsilon_greedy, epsilon: 0.1}")
+    models = [AgentKeys, Estimator, *(cls for cls in known if not issubclass(cls, Environment))]
+    valid = dict.fromkeys(key for model in models for key in model.model_fields)
+    for key, value in entry.items():
+        if key not in valid:
+            raise unknown_key(key, value, valid)
     entry = {key: value for key, value in entry.items() if not is_null(value)}
     axes, entrants = _axes(entry), {}
     for values in itertools.product(*axes.values()):
@@ -73,11 +76,7 @@ def entrants_of(
 
 def show(value: object) -> str:
     return (
-        f"{value:.10g}"
-        if isinstance(value, float)
-        else str(value).lower()
-        if isinstance(value, bool)
-        else str(value)
+        f"{value:.10g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
     )
 
 
@@ -114,55 +113,40 @@ def _build(keys: AgentKeys, point: dict, environment: Environment, known: list[t
     if rule.takes_estimator and (rule.reads_estimates or learner):
         parts["estimator"] = Estimator
     left = {key: value for key, value in point.items() if key not in AgentKeys.model_fields}
-    given = {
-        name: {key: left.pop(key) for key in part.model_fields if key in left} for name, part in parts.items()
-    }
-    for key in left:
-        if any(key in cls.model_fields for cls in [Estimator, *known] if not issubclass(cls, Environment)):
-            raise StudyError(
-                f"does not apply to explore: {rule.name}" + ("" if learner else " on a bandit"), key
-            )
-        valid = [key for part in [AgentKeys, *parts.values()] for key in part.model_fields]
-        raise StudyError(f"unknown key. {suggest(key, valid)}", key)
+    given = {name: {key: left.pop(key) for key in part.model_fields if key in left} for name, part in parts.items()}
+    if left:
+        raise StudyError(
+            f"does not apply to explore: {rule.name}" + ("" if learner else " on a bandit"), next(iter(left))
+        )
     if learner and "estimator" in parts and "step_size" not in point:
         raise StudyError("'step_size' is required on an MDP")
     with blaming_plugins():
-        built: dict[str, Any] = {"estimator": Estimator()} | {
-            name: parts[name].parse(given[name]) for name in parts
-        }
+        built: dict[str, Any] = {"estimator": Estimator()} | {name: parts[name].parse(given[name]) for name in parts}
         agent = Agent.model_construct(warmup_pulls=keys.warmup_pulls, **built)
         agent.memory()
     _check_settings_matter(agent)
     return agent
 
 
-def _check_pairing(
-    rule: type[Rule], learner: type[Learner] | None, environment: Environment, known: list
-) -> None:
+def _check_pairing(rule: type[Rule], learner: type[Learner] | None, environment: Environment, known: list) -> None:
     if isinstance(environment, Bandit):
         if learner:
             raise StudyError("applies to MDPs only, and this is a bandit", "learner")
         if rule.needs_binary_rewards and not environment.binary_rewards:
-            raise StudyError(
-                f"{rule.name} needs rewards of 0 or 1, which {environment.name} does not give", "explore"
-            )
+            raise StudyError(f"{rule.name} needs rewards of 0 or 1, which {environment.name} does not give", "explore")
     elif rule.bandits_only:
         raise StudyError(f"{rule.name} applies to bandits only, and this is an MDP", "explore")
     elif not learner:
         learners = [cls.name for cls in known if issubclass(cls, Learner)]
         raise StudyError(f"'learner' is required on an MDP. {suggest('', learners)}")
     elif learner.needs_probabilities and not rule.has_probabilities():
-        raise StudyError(
-            f"{learner.name} needs the rule's probabilities, which {rule.name} does not define", "learner"
-        )
+        raise StudyError(f"{learner.name} needs the rule's probabilities, which {rule.name} does not define", "learner")
 
 
 def _check_settings_matter(agent: Agent) -> None:
     tries_all = agent.rule.tries_every_action_first
     if tries_all and agent.warmup_pulls == 1:
-        raise StudyError(
-            f"1 does not apply, as {agent.rule.name} tries each action once anyway", "warmup_pulls"
-        )
+        raise StudyError(f"1 does not apply, as {agent.rule.name} tries each action once anyway", "warmup_pulls")
     overwritten = (tries_all or agent.warmup_pulls) and agent.estimator.forgets_initial_value()
     if not agent.learner and agent.estimator.initial_value and overwritten:
         reason = "does not apply: each arm is pulled before any estimate is used, and that pull replaces it"

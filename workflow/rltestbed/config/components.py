@@ -38,9 +38,7 @@ def known_components(plugins: Iterable[Path]) -> list[type[Component]]:
     for path in dict.fromkeys(plugins):
         own = [cls for cls in _defined_in(load_plugin(path).module) if file_of(cls) and "name" in vars(cls)]
         if not own:
-            raise StudyError(
-                f'{path} defines no Rule, Learner, Bandit or Mdp that has a name, as in name = "mine"'
-            )
+            raise StudyError(f'{path} defines no Rule, Learner, Bandit or Mdp that has a name, as in name = "mine"')
         for cls in own:
             _check(cls, known, path)
             known.append(cls)
@@ -48,9 +46,7 @@ def known_components(plugins: Iterable[Path]) -> list[type[Component]]:
 
 
 def _defined_in(module: ModuleType) -> list[type[Component]]:
-    classes = [
-        value for value in vars(module).values() if isinstance(value, type) and issubclass(value, Component)
-    ]
+    classes = [value for value in vars(module).values() if isinstance(value, type) and issubclass(value, Component)]
     return list(dict.fromkeys(classes))
 
 

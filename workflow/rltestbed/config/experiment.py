@@ -36,7 +36,7 @@ class _SeedCount(Settings):
 
 
 def _seed_list(value: Any) -> Any:
-    if isinstance(value, str) and "," in value:
+    if type(value) is str and "," in value:  # from the command line. In a file, 1,000 could mean a thousand
         return value.split(",")
     if isinstance(value, list | tuple | range):
         return value
@@ -56,9 +56,7 @@ def _distinct(seeds: list[int]) -> list[int]:
 
 def _tuning_metric(value: Any) -> Any:
     value = value["metric"] if isinstance(value, dict) and set(value) == {"metric"} else value
-    return {"true": "", "yes": "", "on": "", "false": None, "no": None, "off": None}.get(
-        canonical(value), value
-    )
+    return {"true": "", "yes": "", "on": "", "false": None, "no": None, "off": None}.get(canonical(value), value)
 
 
 Seeds = Annotated[
@@ -84,9 +82,7 @@ class ExperimentKeys(Settings):
     record_runs: Natural = 0
     tolerance: Positive | None = None
     metric: Name | None = None
-    tune: Annotated[str | None, BeforeValidator(_tuning_metric, json_schema_input_type=str | bool | dict)] = (
-        None
-    )
+    tune: Annotated[str | None, BeforeValidator(_tuning_metric, json_schema_input_type=str | bool | dict)] = None
     claims: list[Claim] = Field([])
     appendix: Name | None = None
 
@@ -146,17 +142,13 @@ def build_experiment(
         environment = _build_environment(keys.environment, known)
     with under("agents"):
         check_names(keys.agents)
-        check_limit(
-            "agents in one experiment, sweep points included", sum(map(sweep_size, keys.agents.values()))
-        )
+        check_limit("agents in one experiment, sweep points included", sum(map(sweep_size, keys.agents.values())))
     entrants = []
     for group, agent in keys.agents.items():
         with under("agents", group):
             entrants += entrants_of(group, agent, environment, known)
     protocol = _protocol(keys, environment, keys.runs_per_seed or runs)
-    experiment = Experiment(
-        name, keys, environment, protocol, keys.seeds or seeds, entrants, _appendix(keys, folder)
-    )
+    experiment = Experiment(name, keys, environment, protocol, keys.seeds or seeds, entrants, _appendix(keys, folder))
     _check_sizes(experiment)
     _check_choice(experiment.main_metric, experiment.metrics, "tune" if keys.tune else "metric")
     if keys.tune and keys.metric and canonical(keys.metric) != experiment.main_metric:
@@ -183,9 +175,7 @@ def check_names(names: Collection[str]) -> None:
 
 def _build_environment(entry: dict, known: list[type[Component]]) -> Environment:
     if "kind" not in entry:
-        raise StudyError(
-            f"'kind' is required. {suggest('', [c.name for c in known if issubclass(c, Environment)])}"
-        )
+        raise StudyError(f"'kind' is required. {suggest('', [c.name for c in known if issubclass(c, Environment)])}")
     with under("kind"):
         kind = Environment.named(entry["kind"], known)
     environment = kind.parse({key: value for key, value in entry.items() if key != "kind"})
@@ -201,21 +191,16 @@ def _protocol(keys: ExperimentKeys, environment: Environment, runs: int) -> Prot
                 raise StudyError("applies to MDPs only, and this is a bandit", key)
         for change in environment.changes:
             if keys.steps and change.at > keys.steps:
-                raise StudyError(
-                    f"step {change.at} is after the last step, {keys.steps}", "environment", "changes"
-                )
+                raise StudyError(f"step {change.at} is after the last step, {keys.steps}", "environment", "changes")
     elif keys.discount is None:
         raise StudyError("'discount' is required on an MDP")
     if (keys.steps is None) == (keys.episodes is None):
-        raise StudyError(
-            "give either steps or episodes" if isinstance(environment, Mdp) else "'steps' is required"
-        )
+        raise StudyError("give either steps or episodes" if isinstance(environment, Mdp) else "'steps' is required")
     return Protocol(
         horizon=keys.steps or keys.episodes or 0,
         episodic=keys.episodes is not None,
         discount=1.0 if keys.discount is None else keys.discount,
-        cut_off=keys.max_episode_steps
-        or (environment.episode_limit() if isinstance(environment, Mdp) else 0),
+        cut_off=keys.max_episode_steps or (environment.episode_limit() if isinstance(environment, Mdp) else 0),
         runs=runs,
         final_fraction=keys.final_fraction,
         record_runs=min(keys.record_runs, runs),
@@ -241,9 +226,7 @@ def _check_sizes(experiment: Experiment) -> None:
     if experiment.is_mdp:
         check_limit("final Q-values in one job (runs × pairs)", protocol.runs * environment.estimates())
     if protocol.record_runs:
-        traced = (
-            jobs * protocol.record_runs * len(protocol.recorded_times()) * (2 * environment.estimates() + 2)
-        )
+        traced = jobs * protocol.record_runs * len(protocol.recorded_times()) * (2 * environment.estimates() + 2)
         check_limit("recorded values in one experiment (record_runs)", traced)
 
 
@@ -251,9 +234,7 @@ def _check_claim(claim: Claim, experiment: Experiment) -> None:
     if claim.reference:
         names = metrics.reference_names(experiment.is_mdp, experiment.protocol.episodic)
         return _check_choice(claim.reference, names, "reference")
-    tuned = [
-        entrant.group for entrant in experiment.entrants if experiment.keys.tune is not None and not claim.at
-    ]
+    tuned = [entrant.group for entrant in experiment.entrants if experiment.keys.tune is not None and not claim.at]
     for key, agent in ("agent", claim.agent), ("beats", claim.beats):
         if agent is not None:
             _check_choice(agent, [*(entrant.name for entrant in experiment.entrants), *tuned], key)

@@ -45,11 +45,7 @@ def run_metrics(is_mdp: bool, episodic: bool) -> list[str]:
 def curve_metrics(is_mdp: bool, episodic: bool) -> list[str]:
     if episodic:
         return ["return", "optimal_first_action", "q_error", "optimal_action", "reward"]
-    return (
-        ["mean_reward", "optimal_action", "q_error", "reward"]
-        if is_mdp
-        else ["reward", "optimal_action", "regret"]
-    )
+    return ["mean_reward", "optimal_action", "q_error", "reward"] if is_mdp else ["reward", "optimal_action", "regret"]
 
 
 def reference_names(is_mdp: bool, episodic: bool) -> list[str]:

@@ -64,9 +64,7 @@ def _starts_optimistic(experiment: Experiment) -> bool:
         or experiment.protocol.horizon <= OPENING_ROUNDS * bandit.estimates()
     ):
         return False
-    return any(
-        each.initial_value > max(bandit.opening().centers) and not each.step_size.power for each in estimators
-    )
+    return any(each.initial_value > max(bandit.opening().centers) and not each.step_size.power for each in estimators)
 
 
 def _is_grid(experiment: Experiment) -> bool:
@@ -75,9 +73,7 @@ def _is_grid(experiment: Experiment) -> bool:
 
 def _tracks_change(experiment: Experiment) -> bool:
     bandit, rules = experiment.environment, [entrant.agent.rule for entrant in experiment.entrants]
-    return (
-        isinstance(bandit, Bandit) and not bandit.stationary() and any(rule.reads_estimates for rule in rules)
-    )
+    return isinstance(bandit, Bandit) and not bandit.stationary() and any(rule.reads_estimates for rule in rules)
 
 
 def _warms_up(experiment: Experiment) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from rltestbed.core.errors import StudyError
-from rltestbed.core.limits import check_limit
+from rltestbed.core.limits import LIMITS, check_limit
 from rltestbed.core.settings import Plain
 
 
@@ -48,13 +48,11 @@ def line_of(data: Any, keys: tuple) -> int | None:
 
 
 def _syntax_message(path: Path, error: yaml.MarkedYAMLError) -> str:
+    if "nesting depth" in str(error.problem):  # the parser's own limit, far beyond ours
+        return f"{path}: too many levels of YAML nesting. The limit is {LIMITS['levels of YAML nesting']}"
     line = error.problem_mark.line if error.problem_mark else 0
     text = b"".join(path.read_bytes().splitlines()[line : line + 1])
-    hint = (
-        "Indent with spaces, not tabs."
-        if b"\t" in text
-        else "Check the indentation, and quote text that has ': '."
-    )
+    hint = "Indent with spaces, not tabs." if b"\t" in text else "Check the indentation, and quote text that has ': '."
     return f"{path}, line {line + 1}: this is not valid YAML ({error.problem}). {hint}"
 
 

@@ -28,9 +28,7 @@ class _AsTyped(GenerateJsonSchema):
 def json_schema() -> dict[str, Any]:
     """Plug-ins bring names and keys of their own, so an agent or environment of an unknown kind is left open."""
     models = [StudyKeys, ExperimentKeys, AgentKeys, Estimator, *built_in()]
-    found = models_json_schema([(model, "validation") for model in models], schema_generator=_AsTyped)[1][
-        "$defs"
-    ]
+    found = models_json_schema([(model, "validation") for model in models], schema_generator=_AsTyped)[1]["$defs"]
     rules, learners, kinds = (
         [cls for cls in built_in() if issubclass(cls, base)] for base in (Rule, Learner, Environment)
     )

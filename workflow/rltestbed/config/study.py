@@ -17,9 +17,7 @@ from rltestbed.core.settings import Count, Name, Settings, is_null, one_or_many
 
 
 def _comma_separated(value: Any) -> Any:
-    return (
-        value if isinstance(value, list) else [name.strip() for name in str(value).split(",") if name.strip()]
-    )
+    return value if isinstance(value, list) else [name.strip() for name in str(value).split(",") if name.strip()]
 
 
 class StudyKeys(Settings):
@@ -27,12 +25,8 @@ class StudyKeys(Settings):
     output: Annotated[Name, Field(min_length=1)] | None = None
     seeds: Seeds = Field([0, 1, 2, 3])
     runs_per_seed: Count = 500
-    plugins: Annotated[list[Name], BeforeValidator(one_or_many, json_schema_input_type=str | list[str])] = (
-        Field([])
-    )
-    only: Annotated[list[Name], BeforeValidator(_comma_separated, json_schema_input_type=str | list[str])] = (
-        Field([])
-    )
+    plugins: Annotated[list[Name], BeforeValidator(one_or_many, json_schema_input_type=str | list[str])] = Field([])
+    only: Annotated[list[Name], BeforeValidator(_comma_separated, json_schema_input_type=str | list[str])] = Field([])
     experiments: dict[Name, Any] = Field(min_length=1)
 
 
@@ -82,15 +76,11 @@ def build_study(source: Source) -> Study:
             check_names(["summary.csv", "summary.partial.csv", *keys.experiments])
         for name in keys.only:
             if name not in keys.experiments:
-                raise StudyError(
-                    f"there is no experiment '{name}'. {suggest(name, keys.experiments)}", "only"
-                )
+                raise StudyError(f"there is no experiment '{name}'. {suggest(name, keys.experiments)}", "only")
         experiments = {}
         for name, entry in keys.experiments.items():
             with under("experiments", name):
-                experiments[name] = build_experiment(
-                    name, entry, keys.seeds, keys.runs_per_seed, known, folder
-                )
+                experiments[name] = build_experiment(name, entry, keys.seeds, keys.runs_per_seed, known, folder)
         chosen = {name: each for name, each in experiments.items() if name in keys.only or not keys.only}
         check_limit("jobs", sum(len(each.entrants) * len(each.seeds) for each in chosen.values()))
         return Study(source, keys.title, _output(keys.output, source.file), bool(keys.only), chosen)

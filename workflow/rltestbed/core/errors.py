@@ -19,8 +19,9 @@ class StudyError(ValueError):
 def suggest(word: object, choices: Iterable[str]) -> str:
     """A hint that names the nearest valid choice, or else lists the choices."""
     choices = list(choices)
-    if nearest := difflib.get_close_matches(str(word).lower(), choices, n=1):
-        return f"Did you mean '{nearest[0]}'?"
+    spelling = {choice.lower(): choice for choice in choices}
+    if nearest := difflib.get_close_matches(str(word).lower(), spelling, n=1):
+        return f"Did you mean '{spelling[nearest[0]]}'?"
     return f"Choose from: {', '.join(choices[:20]) or 'nothing'}{', ...' if len(choices) > 20 else ''}."
 
 

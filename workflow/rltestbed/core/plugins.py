@@ -52,12 +52,10 @@ def blaming_plugins() -> Iterator[None]:
     except SyntaxError as error:
         raise StudyError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
     except Exception as error:
-        frames = [
-            frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename)
-        ]
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename)]
         if not frames:
             raise
-        cause = error if isinstance(error, StudyError) else f"{type(error).__name__}: {error}"
+        cause = error if isinstance(error, StudyError) else f"{type(error).__name__}: {error}".splitlines()[0]
         raise StudyError(f"{frames[-1].filename}, line {frames[-1].lineno}: {cause}") from None
 
 
@@ -82,9 +80,7 @@ def load_plugin(path: Path) -> Plugin:
 
 def _constants(module: ModuleType) -> dict[str, str]:
     """Compiled code freezes these, and they may have come from a data file."""
-    numeric = {
-        name: value for name, value in vars(module).items() if isinstance(value, int | float | np.ndarray)
-    }
+    numeric = {name: value for name, value in vars(module).items() if isinstance(value, int | float | np.ndarray)}
     return {name: digest(pickle.dumps(value).hex()) for name, value in numeric.items()}
 
 

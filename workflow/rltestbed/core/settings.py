@@ -1,6 +1,7 @@
 """Validated settings, and the registry that finds a rule, learner or environment by its name."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, ClassVar, Self
 
@@ -51,6 +52,15 @@ def canonical(word: object) -> str:
     return re.sub(r"[\s-]+", "_", str(word).strip().lower())
 
 
+def unknown_key(key: object, value: object, valid: Iterable[str]) -> StudyError:
+    if isinstance(value, Plain) and not value:  # as in {epsilon: 0,1} or {label: one, two}
+        return StudyError(
+            f"unknown key, with no value. Inside braces a comma ends a value: write 0.1, and quote text. {suggest(key, valid)}",
+            key,
+        )
+    return StudyError(f"unknown key. {suggest(key, valid)}", key)
+
+
 class Settings(BaseModel):
     """Settings that refuse unknown keys. A key left empty takes its default."""
 
@@ -64,7 +74,7 @@ class Settings(BaseModel):
         fields = cls.model_fields
         for key in data:
             if key not in fields:
-                raise StudyError(f"unknown key. {suggest(key, fields)}", key)
+                raise unknown_key(key, data[key], fields)
         return {key: value for key, value in data.items() if not is_null(value) or fields[key].is_required()}
 
     @classmethod

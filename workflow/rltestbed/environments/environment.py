@@ -18,9 +18,7 @@ class Environment(Component):
 
     def describe(self) -> str:
         """A phrase for the report, in plain text."""
-        settings = ", ".join(
-            f"{key} = {value}" for key, value in self if isinstance(value, int | float | str)
-        )
+        settings = ", ".join(f"{key} = {value}" for key, value in self if isinstance(value, int | float | str))
         return self.name + (f" ({settings})" if settings else "")
 
 
@@ -50,9 +48,7 @@ class Bandit(Environment):
         arms = self.estimates()
         for change in self.changes:
             if len(change.means) != arms:
-                raise ValueError(
-                    f"the change at step {change.at} has {len(change.means)} means for {arms} arms"
-                )
+                raise ValueError(f"the change at step {change.at} has {len(change.means)} means for {arms} arms")
         if len({change.at for change in self.changes}) < len(self.changes):
             raise ValueError("two changes are at the same step")
         return self

@@ -32,9 +32,7 @@ def optimum(table: Table, discount: float) -> Optimum:
     is_optimal = model.ties_for_best(q)
     if discount == 1 and (swinging := _on_loops(model, is_optimal) & (model.rewards != 0)).any():
         state = table.states[table.state_of_pair[swinging.argmax()]]
-        raise _undefined(
-            f"the rewards on a loop through state '{state}' cancel, so their total never settles"
-        )
+        raise _undefined(f"the rewards on a loop through state '{state}' cancel, so their total never settles")
     return Optimum(q, v, is_optimal)
 
 
@@ -49,9 +47,7 @@ def _policy_iteration(model: Model, discount: float, pair: np.ndarray, moving: n
             if discount < 1:
                 raise StudyError("the rewards are so large that the exact values overflow")
             state = model.table.states[np.isfinite(v).argmin()]
-            raise _undefined(
-                f"the return is unbounded, as a loop that pays can be reached from state '{state}'"
-            )
+            raise _undefined(f"the return is unbounded, as a loop that pays can be reached from state '{state}'")
         # Sweeps between the solves carry news across a long path, which a solve moves by just one state.
         for sweep in range(min(2**round_, 1024)):
             q = model.backup(v, discount)
@@ -71,9 +67,7 @@ def _on_loops(model: Model, allowed: np.ndarray) -> np.ndarray:
     pair, target = model.transitions.nonzero()
     source = model.table.state_of_pair[pair]
     while True:
-        _, component = csgraph.connected_components(
-            model.mixer(allowed) @ model.transitions, connection="strong"
-        )
+        _, component = csgraph.connected_components(model.mixer(allowed) @ model.transitions, connection="strong")
         leaving = pair[allowed[pair] & (component[source] != component[target])]
         if not len(leaving):
             return allowed
@@ -86,9 +80,7 @@ def _towards_an_end(model: Model, moving: np.ndarray) -> np.ndarray:
     distance = distances(graph.T, ~moving | (model.total(model.ending) > 0))
     if np.isinf(distance).any():
         state = model.table.states[distance.argmax()]
-        raise _undefined(
-            f"the return is unbounded or never settles, as from state '{state}' rewards never stop"
-        )
+        raise _undefined(f"the return is unbounded or never settles, as from state '{state}' rewards never stop")
     steps = model.transitions.tocoo()
     nearer = distance[steps.col] < distance[model.table.state_of_pair[steps.row]]
     return model.a_best_pair(model.ending + np.bincount(steps.row, steps.data * nearer, model.pairs))

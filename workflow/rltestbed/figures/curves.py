@@ -34,9 +34,7 @@ def plot_curves(
     for facet in style.by_facet(looks):
         drawn = {metric: _on_scale(reference_curves, metric, facet, scales[metric]) for metric in metrics}
         keys = {key["label"]: key for each in drawn.values() for key, _ in each}
-        exact = [
-            Line2D([], [], **key | ({"color": INK} if "own" in label else {})) for label, key in keys.items()
-        ]
+        exact = [Line2D([], [], **key | ({"color": INK} if "own" in label else {})) for label, key in keys.items()]
         sheet.legend([*(each.handle() for each in facet.values()), *exact])
         for panel, metric in zip(sheet.row(len(metrics)), metrics, strict=True):
             for agent, look in facet.items():
@@ -44,9 +42,7 @@ def plot_curves(
                 style.band(panel, rows.t, rows, look, linewidth=0.9 if len(rows) > 100 else 1.3)
             for key, rows in drawn[metric]:
                 panel.plot(rows.t, rows.value, **key)
-            _frame(
-                panel, metric, time, curves.t.max(), scales[metric], [rows.value for _, rows in drawn[metric]]
-            )
+            _frame(panel, metric, time, curves.t.max(), scales[metric], [rows.value for _, rows in drawn[metric]])
     return sheet.finish()
 
 
@@ -76,9 +72,7 @@ def _scale(lines: list[pd.DataFrame]) -> tuple[float, float, bool]:
     return low, high, False
 
 
-def _on_scale(
-    references: pd.DataFrame | None, metric: str, looks: dict[str, Look], scale: tuple
-) -> list[tuple]:
+def _on_scale(references: pd.DataFrame | None, metric: str, looks: dict[str, Look], scale: tuple) -> list[tuple]:
     if references is None or references.empty:
         return []
     low, high, _ = scale
@@ -96,9 +90,7 @@ def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.iloc[kept]
 
 
-def _frame(
-    panel: Axes, metric: str, time: str, horizon: int, scale: tuple, references: list[pd.Series]
-) -> None:
+def _frame(panel: Axes, metric: str, time: str, horizon: int, scale: tuple, references: list[pd.Series]) -> None:
     low, high, clipped = scale
     low, high = (
         min([low, *(each.min() for each in references)]),
@@ -126,9 +118,7 @@ def plot_spread(
     metrics, looks = metrics or list(summary.metric.unique()[:2]), style.looks_of(summary, agents)
     sheet = Sheet(left=style.text_width(each.label for each in looks.values()) + 0.3)
     exact = [] if references is None else [row for row in references.itertuples() if not row.agent]
-    scales = {
-        metric: summary[(summary.metric == metric) & summary.agent.isin(list(looks))] for metric in metrics
-    }
+    scales = {metric: summary[(summary.metric == metric) & summary.agent.isin(list(looks))] for metric in metrics}
     exact = [row for row in exact if row.metric in scales and _is_near(row.value, scales[row.metric])]
     keys = {key["label"]: key for key in (reference_key(row.name, None) for row in exact)}
     sheet.legend(
@@ -164,14 +154,10 @@ def plot_spread(
         panel.hlines(y, rows.ci_low, rows.ci_high, colors=INK)
         panel.plot(rows["mean"], y, "o", color=INK, markersize=3.5)
         for row in y[rows["mean"].isna()]:
-            panel.text(
-                0.01, row, "mean not finite", transform=panel.get_yaxis_transform(), va="center", fontsize=8
-            )
+            panel.text(0.01, row, "mean not finite", transform=panel.get_yaxis_transform(), va="center", fontsize=8)
         for reference in (row for row in exact if row.metric == metric):
             panel.axvline(reference.value, **reference_key(reference.name, None))
-        panel.set_yticks(y, [each.label for each in looks.values()]) if panel is panels[
-            0
-        ] else panel.set_yticks([])
+        panel.set_yticks(y, [each.label for each in looks.values()]) if panel is panels[0] else panel.set_yticks([])
         panel.set(xlabel=METRICS[metric].title, ylim=(len(looks) - 0.4, -0.6))
         panel.grid(False, axis="y")
         if METRICS[metric].is_share:
@@ -182,6 +168,4 @@ def plot_spread(
 def _is_near(value: float, rows: pd.DataFrame) -> bool:
     values = rows[["q05", "mean", "q95"]].to_numpy(float)
     values = values[np.isfinite(values)]
-    return (
-        bool(len(values)) and abs(value - np.clip(value, values.min(), values.max())) <= np.ptp(values) + 1e-9
-    )
+    return bool(len(values)) and abs(value - np.clip(value, values.min(), values.max())) <= np.ptp(values) + 1e-9

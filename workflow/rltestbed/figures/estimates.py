@@ -22,9 +22,7 @@ def plot_weights(weights: pd.DataFrame, agents: pd.DataFrame | None = None) -> F
         for agent, look in facet.items():
             rows = weights[weights.agent == agent]
             panel.plot(rows.pull[1:], rows.weight[1:], color=look.colour, marker=look.marker, markersize=3)
-            panel.plot(
-                0, rows.weight.iloc[0], color=look.colour, marker=look.marker, markersize=7, fillstyle="none"
-            )
+            panel.plot(0, rows.weight.iloc[0], color=look.colour, marker=look.marker, markersize=7, fillstyle="none")
         last = weights.pull.max()
         panel.set_xticks(range(0, last + 1, 5), ["Q₁", *map(str, range(5, last + 1, 5))])
         panel.set(xlabel="Pull (Q₁ is the initial value)", ylabel=f"Weight after {last} pulls")
@@ -38,9 +36,7 @@ def plot_single_runs(traces: pd.DataFrame, agents: pd.DataFrame | None = None) -
     sheet = Sheet()
     sheet.legend(
         [
-            Line2D(
-                [], [], color=next(iter(looks.values())).colour, linewidth=2, label="Estimate of the best arm"
-            ),
+            Line2D([], [], color=next(iter(looks.values())).colour, linewidth=2, label="Estimate of the best arm"),
             Line2D([], [], color=INK, label="Of its most pulled rival"),
             Line2D([], [], color=OTHER_ARMS, label="Of the other arms"),
             Line2D([], [], label="True means", **EXACT),

@@ -28,9 +28,7 @@ def plot_grid(grid: pd.DataFrame, agents: pd.DataFrame | None = None) -> Figure:
     columns = min(len(titles), 2 if shape[1] > 2 * shape[0] or len(titles) == 4 else 3)
     sheet = Sheet(left=0.6)
     terrain = [
-        Patch(color=colour, label=name)
-        for symbol, (name, colour) in TERRAIN.items()
-        if symbol in set(grid.symbol)
+        Patch(color=colour, label=name) for symbol, (name, colour) in TERRAIN.items() if symbol in set(grid.symbol)
     ]
     moves = Line2D([], [], color=INK, marker=">", linewidth=0.8, label="Greedy move")
     sheet.legend([Line2D([], [], label="Greedy path", **PATH), moves, *terrain])
@@ -41,21 +39,15 @@ def plot_grid(grid: pd.DataFrame, agents: pd.DataFrame | None = None) -> Figure:
         panels = sheet.row(len(row), height, gap=0.5, columns=columns, above=0.3, beside=0.8)
         for panel, (agent, title) in zip(panels, row, strict=True):
             image = _draw(panel, grid[grid.agent == agent], shape, scale)
-            panel.set(
-                title=style.wrapped(title, 36), xlabel="Column", ylabel="Row" if panel is panels[0] else ""
-            )
+            panel.set(title=style.wrapped(title, 36), xlabel="Column", ylabel="Row" if panel is panels[0] else "")
         if first == 0:
-            sheet.figure.colorbar(
-                image, panel.inset_axes((1.04, 0, 0.04, 1)), label="Value", format=style.tick_label
-            )
+            sheet.figure.colorbar(image, panel.inset_axes((1.04, 0, 0.04, 1)), label="Value", format=style.tick_label)
     return sheet.finish()
 
 
 def _draw(panel: Axes, cells: pd.DataFrame, shape: tuple[int, int], scale: Normalize) -> AxesImage:
     pale = ListedColormap(colormaps["Blues"](np.linspace(0.03, 0.65, 128)))
-    image = panel.imshow(
-        cells.value.to_numpy().reshape(shape), cmap=pale, norm=scale, interpolation="nearest"
-    )
+    image = panel.imshow(cells.value.to_numpy().reshape(shape), cmap=pale, norm=scale, interpolation="nearest")
     kinds = cells.symbol.map({symbol: i for i, symbol in enumerate(TERRAIN)}).to_numpy(float).reshape(shape)
     panel.imshow(
         kinds,
@@ -71,18 +63,11 @@ def _draw(panel: Axes, cells: pd.DataFrame, shape: tuple[int, int], scale: Norma
         path = pd.concat([path, goals.loc[[distance.idxmin()]]])
     panel.plot(path.column, path.row, **PATH)
     if len(cells) <= ARROWS_UP_TO:
-        arrows = [
-            (c.column, c.row, *MOVES[m][::-1])
-            for c in cells.itertuples()
-            for m in c.moves.split()
-            if m in MOVES
-        ]
+        arrows = [(c.column, c.row, *MOVES[m][::-1]) for c in cells.itertuples() for m in c.moves.split() if m in MOVES]
         size = {"scale_units": "xy", "scale": 2.6, "units": "xy", "width": 0.04, "headwidth": 5}
         panel.quiver(*np.reshape(arrows, (-1, 4)).T, angles="xy", color=INK, zorder=3, **size)
     for cell in cells[cells.symbol.isin(["S", "G"])][:20].itertuples():
-        panel.text(
-            cell.column - 0.42, cell.row + 0.42, cell.symbol, fontsize=8, fontweight="bold", va="bottom"
-        )
+        panel.text(cell.column - 0.42, cell.row + 0.42, cell.symbol, fontsize=8, fontweight="bold", va="bottom")
     for axis in panel.xaxis, panel.yaxis:
         axis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     panel.grid(False)

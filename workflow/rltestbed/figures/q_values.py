@@ -31,9 +31,7 @@ def plot_q_curves(
         for first in range(0, len(pairs), COLUMNS):
             row = pairs[first : first + COLUMNS]
             height = 2.1 if len(pairs) <= COLUMNS else 1.4
-            panels = sheet.row(
-                len(row), height, gap=0.55, columns=min(len(pairs), COLUMNS), above=0.22, below=0.5
-            )
+            panels = sheet.row(len(row), height, gap=0.55, columns=min(len(pairs), COLUMNS), above=0.22, below=0.5)
             panels[0].set_ylabel("Q-value")
             for panel, (state, action) in zip(panels, row, strict=True):
                 for agent, look in facet.items():
@@ -53,9 +51,7 @@ def plot_q_values(q_values: pd.DataFrame, agents: pd.DataFrame | None = None) ->
     looks = list(style.looks_of(q_values, agents).items())
     columns = min(len(looks), COLUMNS)
     sheet = Sheet(max(2.5 * columns, 7))
-    keys = [
-        Line2D([], [], linestyle="", color=c, marker=m, label=verdict) for verdict, (c, m) in VERDICTS.items()
-    ]
+    keys = [Line2D([], [], linestyle="", color=c, marker=m, label=verdict) for verdict, (c, m) in VERDICTS.items()]
     sheet.legend([*keys, Line2D([], [], label="Exact", **EXACT)])
     for first in range(0, len(looks), COLUMNS):
         row = looks[first : first + COLUMNS]

@@ -20,18 +20,12 @@ def plot_sensitivity(
 ) -> Figure:
     """A curve for each agent with one swept setting, and a heat map for each with more."""
     metric = metric or summary.metric.iloc[0]
-    points = agents.merge(
-        summary.loc[summary.metric == metric, ["agent", "mean", "ci_low", "ci_high"]], on="agent"
-    )
+    points = agents.merge(summary.loc[summary.metric == metric, ["agent", "mean", "ci_low", "ci_high"]], on="agent")
     points["chosen"] = points.agent.isin([] if tuning is None or tuning.empty else tuning.agent)
     groups = [rows for _, rows in points[points.swept != ""].groupby("group", sort=False)]
     curves = [rows for rows in groups if " " not in rows.swept.iloc[0]]
-    levels = {
-        row.mean: style.look(row.label, row.look) for row in points[points.swept == ""][:6].itertuples()
-    }
-    keys = [
-        Line2D([], [], color=look.colour, label=look.label, **OWN_LIMIT) for look in levels.values() if curves
-    ]
+    levels = {row.mean: style.look(row.label, row.look) for row in points[points.swept == ""][:6].itertuples()}
+    keys = [Line2D([], [], color=look.colour, label=look.label, **OWN_LIMIT) for look in levels.values() if curves]
     if points.chosen.any():
         keys.append(Line2D([], [], linestyle="", label="Chosen on the even seeds", **_RING))
     sheet = Sheet(10 if len(curves) > 1 else 7, left=0.75 if len(curves) == len(groups) else 1.6, right=0.3)
@@ -64,11 +58,7 @@ _RING: dict = {"marker": "o", "markersize": 11, "markerfacecolor": "none", "mark
 def _curve(panel: Axes, rows: pd.DataFrame) -> None:
     key = rows.swept.iloc[0]
     x = pd.to_numeric(rows[key], errors="coerce")
-    if (
-        x.isna().any()
-        or rows[key].dtype == bool
-        or (x.min() <= 0 and np.ptp(np.diff(np.sort(x)).round(9)) > 0)
-    ):
+    if x.isna().any() or rows[key].dtype == bool or (x.min() <= 0 and np.ptp(np.diff(np.sort(x)).round(9)) > 0):
         rows = rows if x.isna().any() else rows.iloc[np.argsort(x)]
         x = pd.Series(range(len(rows)), rows.index)  # categories, or an uneven grid that has no logarithm
         panel.set_xticks(x, [show(value) for value in rows[key]])
@@ -78,9 +68,7 @@ def _curve(panel: Axes, rows: pd.DataFrame) -> None:
         panel.set_xticks(marked, [style.tick_label(float(f"{value:.2g}")) for value in marked])
     x = x.sort_values()
     rows, look = rows.loc[x.index], style.look("", rows.look.iloc[0])
-    style.band(
-        panel, x, rows, look if rows.chosen.any() else look._replace(colour=INK), markevery=1, markersize=5
-    )
+    style.band(panel, x, rows, look if rows.chosen.any() else look._replace(colour=INK), markevery=1, markersize=5)
     panel.plot(x[rows.chosen], rows["mean"][rows.chosen], linestyle="", **_RING)
     panel.margins(0.08)
     panel.set(title=style.wrapped(rows.group_label.iloc[0], 30), xlabel=_axis_title(key))
@@ -106,9 +94,7 @@ def _heat_map(sheet: Sheet, rows: pd.DataFrame, metric: str) -> None:
         for column, line in zip(x, y, strict=True):
             bright = np.mean(image.cmap(image.norm(values[line, column]))[:3]) > 0.45
             text = style.tick_label(float(f"{values[line, column]:.3g}"))
-            panel.text(
-                column, line, text, ha="center", va="center", fontsize=8, color=INK if bright else "white"
-            )
+            panel.text(column, line, text, ha="center", va="center", fontsize=8, color=INK if bright else "white")
     panel.plot(x[rows.chosen], y[rows.chosen], linestyle="", **_RING | {"markersize": 28})
     panel.set(title=style.wrapped(rows.group_label.iloc[0]), xlabel=_axis_title(across))
     panel.set_ylabel(", ".join(map(_axis_title, others)))

@@ -75,14 +75,9 @@ def styled(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
         tables = [table for table in (*args, *kwargs.values()) if isinstance(table, pd.DataFrame)]
         texts = [
-            table[key].unique()
-            for table in tables
-            for key in ("agent", "label", "state", "action")
-            if key in table
+            table[key].unique() for table in tables for key in ("agent", "label", "state", "action") if key in table
         ]
-        families, _ = fonts_for(
-            "".join(sorted({letter for text in texts for letter in "".join(map(str, text))}))
-        )
+        families, _ = fonts_for("".join(sorted({letter for text in texts for letter in "".join(map(str, text))})))
         with (
             mpl.rc_context(STYLE | {"font.family": families}),
             warnings.catch_warnings(),
@@ -119,9 +114,7 @@ def wrapped(text: str, width: int = 48) -> str:
 def text_width(texts: Iterable[str]) -> float:
     """The widest line, in inches."""
     lines = [line for text in texts for line in text.splitlines()]
-    sizes = [
-        text_to_path.get_text_width_height_descent(line, FontProperties(), ismath=False) for line in lines
-    ]
+    sizes = [text_to_path.get_text_width_height_descent(line, FontProperties(), ismath=False) for line in lines]
     return max((width for width, _, _ in sizes), default=0) / 72
 
 
@@ -176,11 +169,7 @@ class Sheet:
 
 
 def tick_label(value: float, position: object = None) -> str:
-    return (
-        f"{value:,.6g}".replace("-", "−")
-        if abs(value) < 1e6
-        else f"{value:.3g}".replace("+0", "").replace("+", "")
-    )
+    return f"{value:,.6g}".replace("-", "−") if abs(value) < 1e6 else f"{value:.3g}".replace("+0", "").replace("+", "")
 
 
 def as_percent(axis: Axis) -> None:

@@ -34,9 +34,7 @@ def read_manifest(root: Path) -> dict:
 
 
 def _not_ours(path: Path) -> str:
-    return (
-        f"{path} was not written by this pipeline, and would be replaced. Move it, or set another `output`."
-    )
+    return f"{path} was not written by this pipeline, and would be replaced. Move it, or set another `output`."
 
 
 class Folder:
@@ -128,9 +126,7 @@ class Folder:
 
     def _save(self, files: Iterable[str]) -> None:
         study = os.path.relpath(self.file.resolve(), self.root.resolve()) if self.file else None
-        write_text(
-            self.root / MANIFEST, json.dumps({"study": study, "files": sorted(set(files))}, indent=1) + "\n"
-        )
+        write_text(self.root / MANIFEST, json.dumps({"study": study, "files": sorted(set(files))}, indent=1) + "\n")
 
 
 def _remove(paths: Iterable[Path]) -> None:

@@ -36,9 +36,7 @@ class Layout:
     def run_files(self) -> dict[str, dict[str, Job]]:
         return {
             name: {
-                str(self.run_file(name, entrant.group, job)): job
-                for entrant, jobs in each.jobs.items()
-                for job in jobs
+                str(self.run_file(name, entrant.group, job)): job for entrant, jobs in each.jobs.items() for job in jobs
             }
             for name, each in self.study.experiments.items()
         }
@@ -48,8 +46,7 @@ class Layout:
 
     def tables(self, experiment: str) -> list[Path]:
         return [
-            self.table_folder(experiment) / table_file(name)
-            for name in tables_of(self.study.experiments[experiment])
+            self.table_folder(experiment) / table_file(name) for name in tables_of(self.study.experiments[experiment])
         ]
 
     def figures(self, experiment: str) -> list[Path]:
@@ -69,9 +66,7 @@ class Layout:
 
     def report_inputs(self) -> list[Path]:
         names = self.study.experiments
-        return [
-            path for name in names for path in (*self.tables(name), *self.figures(name), self.section(name))
-        ]
+        return [path for name in names for path in (*self.tables(name), *self.figures(name), self.section(name))]
 
     def published(self) -> list[Path]:
         """The files with fixed names, which a file of the user's could also have."""
@@ -93,8 +88,6 @@ class Layout:
 def _contents(experiment: Experiment) -> list:
     identities = [jobs[0].setup.identity for jobs in experiment.jobs.values()]
     names = (experiment.table.states, experiment.table.actions) if experiment.is_mdp else None
-    appendix = (
-        load_plugin(file).code if (file := experiment.appendix) and not file.is_relative_to(PACKAGE) else None
-    )
+    appendix = load_plugin(file).code if (file := experiment.appendix) and not file.is_relative_to(PACKAGE) else None
     as_written = repr(dict(experiment.keys))  # order matters here, as it orders the tables
     return [as_written, experiment.seeds, identities, names, appendix, code_of(type(experiment.environment))]

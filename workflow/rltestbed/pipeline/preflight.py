@@ -50,9 +50,7 @@ def font_warning(experiments: Iterable[Experiment]) -> str | None:
             ]
         )
     # Latin, Greek, Cyrillic, punctuation and subscripts are in Matplotlib's own font.
-    unusual = "".join(
-        sorted({letter for letter in text if letter > "\u052f" and not "\u2010" <= letter <= "\u208e"})
-    )
+    unusual = "".join(sorted({letter for letter in text if letter > "\u052f" and not "\u2010" <= letter <= "\u208e"}))
     if not unusual:
         return None
     from rltestbed.figures.fonts import fonts_for

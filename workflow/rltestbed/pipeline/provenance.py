@@ -20,9 +20,7 @@ def provenance(layout: Layout) -> dict:
         **_commit(study.source.file.parent if study.source.file else Path()),
         "code": package_digest(),
         "versions": {"python": platform.python_version(), **dict(packages)},
-        "experiments": {
-            name: _resolved(layout, experiment) for name, experiment in study.experiments.items()
-        },
+        "experiments": {name: _resolved(layout, experiment) for name, experiment in study.experiments.items()},
     }
 
 
@@ -30,13 +28,10 @@ def _resolved(layout: Layout, experiment: Experiment) -> dict:
     agents = {}
     for entrant, jobs in experiment.jobs.items():
         files = [
-            layout.run_file(experiment.name, entrant.group, job).relative_to(layout.root).as_posix()
-            for job in jobs
+            layout.run_file(experiment.name, entrant.group, job).relative_to(layout.root).as_posix() for job in jobs
         ]
         agents[entrant.name] = {"settings": jobs[0].setup.agent_settings(), "run_files": files}
-    analysis = experiment.keys.model_dump(
-        mode="json", include={"title", "tolerance", "tune", "claims", "appendix"}
-    )
+    analysis = experiment.keys.model_dump(mode="json", include={"title", "tolerance", "tune", "claims", "appendix"})
     problem = {"environment": jobs[0].setup.environment_settings(), **asdict(experiment.protocol)}
     return analysis | problem | {"seeds": experiment.seeds, "agents": agents}
 
@@ -45,9 +40,7 @@ def _commit(folder: Path) -> dict:
     """That of the repository which holds the study file, if there is one."""
 
     def git(*arguments: str) -> str:
-        return subprocess.run(
-            ["git", "-C", folder, *arguments], capture_output=True, text=True, check=True
-        ).stdout
+        return subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True, check=True).stdout
 
     try:
         return {

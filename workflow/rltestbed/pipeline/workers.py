@@ -1,5 +1,6 @@
 """Runs the rules' scripts in warm processes, so that no job pays for starting Python and Numba."""
 
+import gc
 import os
 import runpy
 import signal
@@ -23,13 +24,15 @@ class Workers:
     def __init__(self, source: Source, plan: str, cores: int | None) -> None:
         import loky
 
-        self.stopped = False
+        self.stopped, size = False, min(cores or 1, loky.cpu_count())
         self.pool = loky.ProcessPoolExecutor(
-            min(cores or 1, loky.cpu_count()),
+            size,
             initializer=_start,
             initargs=(source, plan, os.getpid()),
             env=SETTINGS,
         )
+        if size > 1:  # one worker loads what drawing needs while another starts the compiler
+            self.pool.submit(_preload, "plot", "summarise", "describe")
 
     def run(self, script: str, log: str, *arguments: object) -> None:
         from loky import BrokenProcessPool
@@ -69,6 +72,7 @@ _assignment: dict[str, Any] = {}
 
 def _start(source: Source, plan: str, parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops us
+    gc.set_threshold(200_000)  # importing and compiling make many objects, and little garbage
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     _assignment.update(source=source, plan=plan)
 
@@ -85,6 +89,11 @@ def _layout() -> Layout:
     if layout.report_receipt.name != _assignment["plan"]:
         raise StudyError("the code or a plug-in changed while the study was starting. Run it again.")
     return layout
+
+
+def _preload(*scripts: str) -> None:
+    for script in scripts:
+        _main_of(script)
 
 
 def _work(script: str, log: str, *arguments: object) -> None:

@@ -1,5 +1,6 @@
 """The one object through which the Snakefile and its rules reach the package."""
 
+import gc
 import os
 import signal
 import sys
@@ -22,6 +23,7 @@ from rltestbed.simulation.job import Job
 
 class Pipeline:
     def __init__(self, workflow: Any, config: dict) -> None:
+        gc.freeze()  # Snakemake's own objects stay for good, so collections and the exit need not visit them
         self.workflow, self.terminal = workflow, Terminal()
         self.workers: Workers | None = None
         self.starting = threading.Lock()
@@ -46,13 +48,9 @@ class Pipeline:
         return [str(path)] if self.workflow.is_main_process else []
 
     def job(self, wildcards: Any) -> Job:
-        path = str(
-            self.layout.root / "runs" / wildcards.experiment / wildcards.agent / f"{wildcards.job}.parquet"
-        )
+        path = str(self.layout.root / "runs" / wildcards.experiment / wildcards.agent / f"{wildcards.job}.parquet")
         if path not in self.jobs:
-            raise StudyError(
-                f"{path} is not part of the study. If the study changed while it ran, run it again."
-            )
+            raise StudyError(f"{path} is not part of the study. If the study changed while it ran, run it again.")
         return self.jobs[path]
 
     def minutes(self, wildcards: Any, attempt: int) -> int:
@@ -64,27 +62,30 @@ class Pipeline:
     def group(self, wildcards: Any) -> str | None:
         return resources.group(self.job(wildcards).setup)
 
-    def start(self) -> Workers:
+    def start(self) -> None:
+        if self.workflow.local_exec:
+            # The limit protects a cluster's queue. Even a high one leaves a timer for each job, which wakes
+            # the scheduler every second from then on, so that a study's time grows with the square of its size.
+            self.workflow.scheduler.job_rate_limiter = None
+        self._started_workers()
+
+    def _started_workers(self) -> Workers:
         with self.starting:
             if not self.workers:
                 try:
                     self.folder.claim()
                 except (StudyError, OSError) as error:
                     sys.exit(f"Error: {error}")
-                self.workers = Workers(
-                    self.study.source,
-                    self.layout.report_receipt.name,
-                    self.workflow.local_cores
-                    if self.workflow.non_local_exec
-                    else self.workflow.resource_settings.cores,
-                )
+                limits = self.workflow.resource_settings
+                cores = limits.cores if self.workflow.local_exec else limits.local_cores
+                self.workers = Workers(self.study.source, self.layout.report_receipt.name, cores)
             return self.workers
 
     def run(self, script: str, log: Any, *arguments: Any) -> None:
         """Call `main` in workflow/scripts/<script>.py."""
         if not self.workflow.is_main_process:
             return run_script(self.layout, script, str(log), *arguments)
-        workers = self.start()
+        workers = self._started_workers()
         try:
             return workers.run(script, str(log), *arguments)
         except Exception as error:
@@ -92,16 +93,18 @@ class Pipeline:
                 self.terminal.error(str(error))
             raise StudyError(str(error)) from None
 
+    def stop(self) -> None:
+        if self.workers:
+            self.workers.stop()  # they hold nothing, and would take a second to leave by themselves
+
     def finish(self) -> None:
+        self.stop()
         self.terminal.say(f"The report is in {self.layout.report}" if self._report_is_current() else "Done.")
 
     def _plan(self) -> None:
         self.folder.check()
         layout, experiments = self.layout, self.study.experiments
-        needed = {
-            name: [layout.receipt(name), *layout.tables(name), *layout.run_files[name]]
-            for name in experiments
-        }
+        needed = {name: [layout.receipt(name), *layout.tables(name), *layout.run_files[name]] for name in experiments}
         outdated = [name for name, paths in needed.items() if not all(map(os.path.exists, paths))]
         for name in outdated:
             with self.study.source.located(), under("experiments", name):
@@ -127,9 +130,7 @@ class Pipeline:
         if self.workers and not self.workers.stopped:
             self.workers.stop()
             self.terminal.explained = True
-            self.terminal.say(
-                "Interrupted. Finished jobs are kept, and the same command carries on from here."
-            )
+            self.terminal.say("Interrupted. Finished jobs are kept, and the same command carries on from here.")
         raise KeyboardInterrupt
 
 

@@ -42,11 +42,7 @@ def tally(results: Results) -> Iterator[str]:
     if len(q_values):
         pairs = q_values[q_values.agent.isin(results.contenders)]
         reasons = _reason_counts(pairs)
-        rest = (
-            f"; for the rest, the commonest reason is “{max(reasons, key=reasons.__getitem__)}”"
-            if reasons
-            else ""
-        )
+        rest = f"; for the rest, the commonest reason is “{max(reasons, key=reasons.__getitem__)}”" if reasons else ""
         yield f"{(pairs.verdict == 'matches').sum():,} of {len(pairs):,} Q-values match the exact ones{rest}."
 
 
@@ -100,11 +96,7 @@ def _above_ceilings(results: Results) -> Iterator[str]:
 def _yardsticks(results: Results) -> Iterator[str]:
     metric = "return" if results.experiment.protocol.episodic else "reward"
     players = {"best": "the best possible play", "random": "random play"}
-    known = {
-        who: value
-        for key, who in players.items()
-        if (value := results.reference(f"{key}_{metric}")) is not None
-    }
+    known = {who: value for key, who in players.items() if (value := results.reference(f"{key}_{metric}")) is not None}
     if known:
         yield f"{METRICS[metric].title}, exactly: {listed(f'{number(value)} for {who}' for who, value in known.items())}."
     if rate := results.reference("lai_robbins_rate"):
@@ -112,9 +104,7 @@ def _yardsticks(results: Results) -> Iterator[str]:
             f"The Lai-Robbins rate is {number(rate)} ln t, or {rate * np.log(results.experiment.protocol.horizon):,.1f} "
             "at the last step. It bounds regret only as t grows without limit, so a curve may lie below it."
         )
-    ceilings = {
-        agent: results.reference("optimal_action_ceiling", agent) for agent in results.contenders[:MOST_ROWS]
-    }
+    ceilings = {agent: results.reference("optimal_action_ceiling", agent) for agent in results.contenders[:MOST_ROWS]}
     if capped := [
         f"{number(share, share=True)} for {results.name(agent)}" for agent, share in ceilings.items() if share
     ]:
@@ -128,11 +118,7 @@ def _policies(results: Results) -> Iterator[str]:
     )
     yield f"From the start, with the discount and no cut-off, the optimal policy is worth {optimal} and random play {random}."
     agents, runs = results.contenders[:MOST_ROWS], results.tables.runs
-    limits = {
-        agent: value
-        for agent in agents[:6]
-        if (value := results.reference("limit_return", agent)) is not None
-    }
+    limits = {agent: value for agent in agents[:6] if (value := results.reference("limit_return", agent)) is not None}
     if limits:
         each = listed(f"{number(value)} for {results.name(agent)}" for agent, value in limits.items())
         yield f"At its own fixed point, still following its rule, an agent would return {each}."
@@ -142,11 +128,7 @@ def _policies(results: Results) -> Iterator[str]:
             yield (
                 f"In {row.infinite:,} of {counted(row.runs, 'run')}, the final greedy policy of {results.name(agent)} "
                 f"can loop for ever at a cost, and is worth -∞. The median is {number(row.median)}."
-                + (
-                    f" It is sure to end the episode in {number(ends.mean, share=True)} of runs."
-                    if ends
-                    else ""
-                )
+                + (f" It is sure to end the episode in {number(ends.mean, share=True)} of runs." if ends else "")
             )
     if results.experiment.table.can_end and (cut := int(runs.cut_offs.sum())):
         yield f"Over all agents and runs, the cut-off stopped {counted(cut, 'episode')}."
@@ -158,9 +140,7 @@ def _reasons(results: Results) -> Iterator[str]:
     yield f"A Q-value matches when its whole interval is within {number(float(f'{q_values.tolerance.iloc[0]:.3g}'))} of the agent's own fixed point."
     if len(several := shown.agent[shown.fixed_points > 1].unique()):
         yield f"There are several fixed points for {listed(map(results.name, several))}. The nearest is used."
-    constant = [
-        a for a in results.contenders[:MOST_ROWS] if not results.entrants[a].agent.estimator.step_size.power
-    ]
+    constant = [a for a in results.contenders[:MOST_ROWS] if not results.entrants[a].agent.estimator.step_size.power]
     applies = "constant step size" if shown.agent[shown.verdict != "matches"].isin(constant).any() else None
     for reason in (reason for reason in REASONS if reason == applies or reason in _reason_counts(shown)):
         yield f"*{reason.capitalize()}*: {REASONS[reason]}."

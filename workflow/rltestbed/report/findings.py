@@ -58,9 +58,7 @@ def comparisons_table(results: Results) -> str:
 
 def observations(results: Results) -> Iterator[str]:
     yield headline(results, results.main)
-    second = results.experiment.metrics[
-        results.main == results.experiment.metrics[0]
-    ]  # or else the usual one
+    second = results.experiment.metrics[results.main == results.experiment.metrics[0]]  # or else the usual one
     if results.ranked(second)[0] != results.ranked(results.main)[0]:
         yield headline(results, second)
     if len(results.contenders) > MOST_ROWS:
@@ -86,9 +84,7 @@ def _undecided(test: Any, brief: bool = False) -> str:
     if test.difference == 0:
         return "a tie"
     return (
-        "undecided"
-        if brief
-        else f"undecided (about {float(f'{test.runs_needed:.2g}'):,.0f} runs each would settle it)"
+        "undecided" if brief else f"undecided (about {float(f'{test.runs_needed:.2g}'):,.0f} runs each would settle it)"
     )
 
 
@@ -125,9 +121,7 @@ def _spikes(results: Results) -> Iterator[str]:
         before, peak, _, after = rows.itertuples()
         if peak.ci_low > max(before.ci_high, after.ci_high):
             shares = [f"{row.mean:.0%}" for row in (before, peak, after)]
-            cause = (
-                "that arm's bonus" if spiker.rule.tries_every_action_first else "that arm's inflated estimate"
-            )
+            cause = "that arm's bonus" if spiker.rule.tries_every_action_first else "that arm's inflated estimate"
             yield (
                 f"{results.name(str(agent))} spikes at step {peak.t}: optimal actions jump from {shares[0]} to "
                 f"{shares[1]}, and are back at {shares[2]} two steps later. Untried arms look best, so the first "

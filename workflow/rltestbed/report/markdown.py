@@ -13,9 +13,7 @@ SPECIAL = re.compile(r"[\\`*\[\]|$#~<>&]|(?<![^\W_])_|_(?![^\W_])")  # an unders
 
 def text(users_text: object) -> str:
     """Text that renders as it was typed, on one line."""
-    return SPECIAL.sub(
-        lambda found: ENTITIES.get(found[0], "\\" + found[0]), " ".join(str(users_text).split())
-    )
+    return SPECIAL.sub(lambda found: ENTITIES.get(found[0], "\\" + found[0]), " ".join(str(users_text).split()))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> str:
@@ -35,9 +33,7 @@ def listed(items: Iterable[str], most: int = 6) -> str:
 @cache
 def _templates() -> Environment:
     loader = PackageLoader("rltestbed.report")
-    templates = Environment(
-        loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
-    )
+    templates = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     templates.filters.update(text=text, url=quote)
     return templates
 

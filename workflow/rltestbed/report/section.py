@@ -39,9 +39,7 @@ def write_section(experiment: Experiment, tables: Tables) -> Section:
     warnings = list(checks.warnings(results))
     with blaming_plugins():
         hooks = vars(load_plugin(experiment.appendix).module) if experiment.appendix else {}
-        appendix, finding = (
-            hooks[name](experiment, tables) if name in hooks else "" for name in ("write", "finding")
-        )
+        appendix, finding = (hooks[name](experiment, tables) if name in hooks else "" for name in ("write", "finding"))
     markdown = render(
         "section",
         experiment=experiment,

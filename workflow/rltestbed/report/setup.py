@@ -23,9 +23,7 @@ def describe(experiment: Experiment) -> str:
             sentences.append(f"An episode is cut off after {counted(protocol.cut_off, 'step')}.")
     runs, seeds = len(experiment.seeds) * protocol.runs, counted(len(experiment.seeds), "seed")
     unit = "episode" if protocol.episodic else "step"
-    sentences.append(
-        f"Each agent has {counted(runs, 'run')} of {counted(protocol.horizon, unit)}, from {seeds}."
-    )
+    sentences.append(f"Each agent has {counted(runs, 'run')} of {counted(protocol.horizon, unit)}, from {seeds}.")
     sentences.append(f"“Final” means the last {counted(protocol.horizon - protocol.final_start, unit)}.")
     return text(" ".join(sentences))
 
@@ -47,9 +45,7 @@ def _settings(points: list[Entrant]) -> str:
         for key, value in point.agent.settings().items():
             values.setdefault(key, {})[show(value)] = None
     rule = points[0].agent.rule
-    unused = (
-        () if rule.reads_estimates or points[0].agent.learner or not rule.takes_estimator else ("step_size",)
-    )
+    unused = () if rule.reads_estimates or points[0].agent.learner or not rule.takes_estimator else ("step_size",)
     shown = {key: list(each) for key, each in values.items() if key not in unused}
     shown = {key: each for key, each in shown.items() if key not in OPTIONAL or not set(each) <= set(UNSET)}
     return text("; ".join(f"{key}: {listed(each, most=12)}" for key, each in shown.items()))

@@ -102,9 +102,7 @@ class BanditSimulation(Simulation):
         metrics = {"regret": runs["now"][:, REGRET]}
         for metric, total in ("reward", "total_reward"), ("optimal_action", "total_optimal"):
             metrics[metric] = runs[total] / steps
-            metrics[f"final_{metric}"] = (runs[total] - self.before_final[total]) / (
-                steps - self.protocol.final_start
-            )
+            metrics[f"final_{metric}"] = (runs[total] - self.before_final[total]) / (steps - self.protocol.final_start)
         columns = self.flag_overflow(metrics)
         if self.end_of_warmup:
             returned = (self._is_best() & (self.states["n"][:, 0] > self.agent.warmup_pulls)).any(axis=1)

@@ -3,9 +3,11 @@
 import os
 import platform
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import numba
@@ -59,7 +61,10 @@ def _compile(loop: Any, signature: tuple, key: str) -> Callable:
     with suppress(OSError):  # with nowhere to write, compile in every process
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")), _numba_setting("CACHE_DIR", str(folder)):
-            return numba.njit(cache=True, **LOOP)(loop).compile(signature)
+            try:
+                return numba.njit(cache=True, **LOOP)(loop).compile(signature)
+            except (EOFError, UnpicklingError):  # damaged, as by a power cut
+                shutil.rmtree(folder)
     return numba.njit(**LOOP)(loop).compile(signature)
 
 
@@ -80,4 +85,8 @@ def _explained(error: Exception, plugin_files: list[str]) -> StudyError:
     for file, line in re.findall(r'File "(.+?)", line (\d+)', text):
         if is_users_file(str(Path(file).resolve())):
             return StudyError(f"{Path(file).resolve()}, line {line}: this cannot be compiled: {cause}")
+    if not cause.startswith("NameError"):
+        cause += (
+            " Check each method's arguments, and that `choose` returns an integer and `bootstrap` or `reward` a number."
+        )
     return StudyError(f"{' or '.join(plugin_files)}: this cannot be compiled: {cause}")

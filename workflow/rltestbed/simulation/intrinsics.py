@@ -28,9 +28,7 @@ def row_at(context: Any, builder: Any, data: Any, length: Any) -> Any:
 @lower_builtin(maximum, types.float64, types.float64)
 def _maximum(context: Any, builder: Any, signature: Any, args: tuple) -> Any:
     double = ir.DoubleType()
-    function = builder.module.declare_intrinsic(
-        "llvm.maximumnum", [double], ir.FunctionType(double, [double] * 2)
-    )
+    function = builder.module.declare_intrinsic("llvm.maximumnum", [double], ir.FunctionType(double, [double] * 2))
     return builder.call(function, args, fastmath=("nnan", "nsz"))  # exact in any order, short of overflow
 
 

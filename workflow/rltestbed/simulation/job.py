@@ -90,10 +90,7 @@ class Setup:
 
     def agent_settings(self) -> dict[str, Any]:
         settings = self.agent.settings()
-        return {
-            key: value.model_dump() if hasattr(value, "model_dump") else value
-            for key, value in settings.items()
-        }
+        return {key: value.model_dump() if hasattr(value, "model_dump") else value for key, value in settings.items()}
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,9 +16,7 @@ def layout(fields: list[tuple], owner: type = object, **metadata: Any) -> np.dty
 
 
 STREAM = layout([("counter", np.uint64)], Random)
-STREAMS = layout(
-    [("agent", STREAM), ("rewards", STREAM), ("world", STREAM)]
-)  # apart, so that agents are paired
+STREAMS = layout([("agent", STREAM), ("rewards", STREAM), ("world", STREAM)])  # apart, so that agents are paired
 
 
 def pack(settings: Settings) -> Any:
@@ -27,12 +25,7 @@ def pack(settings: Settings) -> Any:
     for name, value in settings:
         if isinstance(value, Settings):
             values[name] = pack(value)
-        elif (
-            np.ndim(value) <= 1
-            and np.size(value)
-            and np.asarray(value).dtype.kind in "bif"
-            and name != "means"
-        ):
+        elif np.ndim(value) <= 1 and np.size(value) and np.asarray(value).dtype.kind in "bif" and name != "means":
             values[name] = np.asarray(value, float if np.ndim(value) else None)
     owner = type(settings)
     constants = {name: getattr(owner, name, None) for name in sorted(owner.__class_vars__)}

@@ -58,9 +58,7 @@ def write_runs(file: BinaryIO, job: Job, batches: Iterable[Columns], curves: Ite
 def _describe(job: Job) -> dict[str, Any]:
     setup = job.setup
     environment = setup.environment
-    large = (
-        isinstance(environment, Mdp) and len(environment.table.to) > 1000
-    )  # too much to repeat in every file
+    large = isinstance(environment, Mdp) and len(environment.table.to) > 1000  # too much to repeat in every file
     problem = setup.environment_settings(exclude={"transitions"} if large else None)
     settings = {"environment": problem, "agent": setup.agent_settings(), **asdict(setup.protocol)}
     identity = {"format": FORMAT_VERSION, "identity": setup.identity, "seed": job.seed}
@@ -80,9 +78,7 @@ def _row_groups(batches: Iterable[Columns]) -> Iterator[pa.Table]:
 
 
 def _joined(batches: list[Columns]) -> pa.Table:
-    return _table(
-        {name: np.concatenate([batch[name] for batch in batches if name in batch]) for name in batches[0]}
-    )
+    return _table({name: np.concatenate([batch[name] for batch in batches if name in batch]) for name in batches[0]})
 
 
 def _table(columns: Columns) -> pa.Table:
@@ -98,9 +94,7 @@ def _table(columns: Columns) -> pa.Table:
 
 def _padded(table: pa.Table, schema: pa.Schema) -> pa.Table:
     present = set(table.column_names)
-    columns = [
-        table[field.name] if field.name in present else pa.nulls(len(table), field.type) for field in schema
-    ]
+    columns = [table[field.name] if field.name in present else pa.nulls(len(table), field.type) for field in schema]
     return pa.Table.from_arrays(columns, schema=schema)
 
 
@@ -130,9 +124,7 @@ class RunFile:
         """For each curve: the times, the means over runs, and the sums of squared deviations from them."""
         table = self._read(self.file.num_row_groups - 1, [name for name, _ in CURVE_FIELDS])
         columns = [_to_numpy(column) for column in table.columns[1:]]
-        return {
-            name: tuple(column[i] for column in columns) for i, name in enumerate(table["curve"].to_pylist())
-        }
+        return {name: tuple(column[i] for column in columns) for i, name in enumerate(table["curve"].to_pylist())}
 
     def _read(self, group: int, columns: list[str]) -> pa.Table:
         try:

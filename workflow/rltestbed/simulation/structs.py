@@ -43,9 +43,7 @@ class Struct(types.Record):
         self.owner, self.constants = f"{owner.__qualname__} {code_of(owner)}", metadata.get("constants", {})
         self.ragged = metadata.get("ragged", False)
         OWNERS[self.owner] = owner
-        members = [
-            (name, {"type": member_type(field[0]), "offset": field[1]}) for name, field in fields.items()
-        ]
+        members = [(name, {"type": member_type(field[0]), "offset": field[1]}) for name, field in fields.items()]
         super().__init__(members, dtype.itemsize, aligned=True)
         self.name: str = f"{owner.__name__}_{digest(self.name, self.owner, self.constants, self.ragged)}"
 
@@ -55,9 +53,7 @@ class Struct(types.Record):
 
     def typeof(self, key: str) -> types.Type:
         if key not in self.fields:
-            raise TypingError(
-                f"{OWNERS[self.owner].__name__} has no number '{key}'. {suggest(key, self.fields)}"
-            )
+            raise TypingError(f"{OWNERS[self.owner].__name__} has no number '{key}'. {suggest(key, self.fields)}")
         return super().typeof(key)
 
 
@@ -92,14 +88,8 @@ def _get(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> A
         return context.get_constant(context.typing_context.resolve_value_type(constant), constant)
     if not _is_row(struct, name):
         return record_getattr(context, builder, struct, value, name)
-    data = cgutils.get_record_member(
-        builder, value, struct.offset(name), context.get_data_type(types.float64)
-    )
-    length = (
-        _get(context, builder, struct, value, "k")
-        if struct.ragged
-        else cgutils.intp_t(struct.typeof(name).nitems)
-    )
+    data = cgutils.get_record_member(builder, value, struct.offset(name), context.get_data_type(types.float64))
+    length = _get(context, builder, struct, value, "k") if struct.ragged else cgutils.intp_t(struct.typeof(name).nitems)
     return row_at(context, builder, data, length)
 
 

@@ -19,9 +19,7 @@ from rltestbed.simulation.records import STREAMS, layout, pack
 
 REWARD, OPTIMAL, Q_ERROR, GAIN, FIRST_OPTIMAL = range(5)
 
-OUTCOME = layout(
-    [("cumulative", float), ("to", np.uint32), ("ends", bool), ("reward", float), ("noise", float)]
-)
+OUTCOME = layout([("cumulative", float), ("to", np.uint32), ("ends", bool), ("reward", float), ("noise", float)])
 PAIR = layout([("first", np.int64), ("count", np.int64), ("optimal_q", float), ("is_optimal", float)])
 
 
@@ -36,9 +34,7 @@ def draw(outcomes: np.ndarray, first: int, count: int, rng: Random) -> int:
     return first
 
 
-def act(
-    run: Any, states: np.ndarray, agent: Agent, task: Any, pairs: np.ndarray, outcomes: np.ndarray
-) -> None:
+def act(run: Any, states: np.ndarray, agent: Agent, task: Any, pairs: np.ndarray, outcomes: np.ndarray) -> None:
     """Choose an action, unless one is drawn already, and see what comes of it."""
     if run.clock == 0:
         run.state = outcomes[draw(outcomes, 0, task.starts, run.streams.world)].to
@@ -48,9 +44,7 @@ def act(
     run.outcome = draw(outcomes, pair.first, pair.count, run.streams.world)
 
 
-def update(
-    run: Any, states: np.ndarray, agent: Agent, task: Any, pairs: np.ndarray, outcomes: np.ndarray
-) -> None:
+def update(run: Any, states: np.ndarray, agent: Agent, task: Any, pairs: np.ndarray, outcomes: np.ndarray) -> None:
     """Learn from that step, count it, and move on."""
     rng, action, pair, outcome = (
         run.streams.agent,
@@ -59,9 +53,7 @@ def update(
         outcomes[run.outcome],
     )
     state, next_state, next_action = states[run.state], states[outcome.to], action
-    reward = (
-        outcome.reward + outcome.noise * run.streams.rewards.normal() if outcome.noise else outcome.reward
-    )
+    reward = outcome.reward + outcome.noise * run.streams.rewards.normal() if outcome.noise else outcome.reward
     error = state.q[action] - pair.optimal_q
 
     agent.take(state, action)
@@ -173,16 +165,10 @@ class TdSimulation(Simulation):
         task = np.array([values], layout(fields, constants={"episodic": episodic}))[0]
         self.settings = pack(job.setup.agent), task, pairs, outcomes, np.zeros(MOST_RUNS, np.uint64)
         fields = [("streams", STREAMS), ("clock", np.int64), ("cut_offs", np.int64)]
-        fields += [
-            (name, np.uint32) for name in ("state", "action", "outcome")
-        ]  # unsigned indices need no wrapping
+        fields += [(name, np.uint32) for name in ("state", "action", "outcome")]  # unsigned indices need no wrapping
         fields += [(name, float) for name in ("gain", "hits", "first_hit", "length")]  # of the present tick
-        fields += [
-            (name, float) for name in ("total_reward", "total_optimal", "total_first_optimal", "steps")
-        ]
-        self.run_layout = layout(
-            [*fields, ("squared_error", float), ("now", float, (len(self.curve_names),))]
-        )
+        fields += [(name, float) for name in ("total_reward", "total_optimal", "total_first_optimal", "steps")]
+        self.run_layout = layout([*fields, ("squared_error", float), ("now", float, (len(self.curve_names),))])
         self.path_times = protocol.path_times(len(table.actions))
 
     def start(self) -> None:
@@ -199,9 +185,7 @@ class TdSimulation(Simulation):
             self.path.append(self._by_pair("q")[: PATH_RUNS - self.first])
 
     def trace(self) -> Columns:
-        pair = self.table.pair_of_outcome[
-            self.runs["outcome"].astype(int) - np.count_nonzero(self.table.start)
-        ]
+        pair = self.table.pair_of_outcome[self.runs["outcome"].astype(int) - np.count_nonzero(self.table.start)]
         return {"action": pair, "reward": self.runs["gain"], "q": self._by_pair("q")}
 
     def measure(self) -> Columns:

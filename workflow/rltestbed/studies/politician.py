@@ -56,9 +56,7 @@ class Learned:
         """For each couple of agents and each pair that neither under-visits: how far apart they are."""
         rows = []
         for a, b in couples:
-            for pair, x, y in zip(
-                PAIRS, self.values[a].itertuples(), self.values[b].itertuples(), strict=True
-            ):
+            for pair, x, y in zip(PAIRS, self.values[a].itertuples(), self.values[b].itertuples(), strict=True):
                 if "under-visited" not in (x.verdict, y.verdict):
                     gap, margin = abs(x.mean - y.mean), (x.ci_high - x.mean) + (y.ci_high - y.mean)
                     rows.append((a, b, ", ".join(pair), gap, gap - margin, gap + margin))
@@ -70,9 +68,7 @@ def claims(experiment: Experiment, tables: Tables) -> Iterator[Judgement]:
         return
     ours = Learned(experiment, tables)
     same_rule = [
-        (("sarsa", rule), ("q_learning", rule))
-        for rule in ours.rules("sarsa")
-        if rule in ours.rules("q_learning")
+        (("sarsa", rule), ("q_learning", rule)) for rule in ours.rules("sarsa") if rule in ours.rules("q_learning")
     ]
     q_learners = list(combinations([("q_learning", rule) for rule in ours.rules("q_learning")], 2))
     sarsas = list(combinations([("sarsa", rule) for rule in ours.rules("sarsa") if rule != "uniform"], 2))
@@ -95,9 +91,7 @@ def finding(experiment: Experiment, tables: Tables) -> str:
 
 def write(experiment: Experiment, tables: Tables) -> str:
     if not _applies(experiment):
-        return (
-            "This appendix needs the politician problem's two states and two actions, and a discount below 1."
-        )
+        return "This appendix needs the politician problem's two states and two actions, and a discount below 1."
     ours = Learned(experiment, tables)
     parts = [_beside_the_article(ours), _conclusions(experiment, ours, tables), _why_sarsa_differs(ours)]
     return "\n\n".join([*parts, _is_it_a_bug(experiment)])
@@ -120,8 +114,7 @@ def slipped_sarsa(experiment: Experiment, epsilon: float, slipped: bool = True) 
         policy = (1 - epsilon) * greedy / greedy.sum(axis=1, keepdims=True) + epsilon / 2
         last, q = (
             q,
-            rewards
-            + discount * np.einsum("sat,sb,tb->sa" if slipped else "sat,tb,tb->sa", chances, policy, q),
+            rewards + discount * np.einsum("sat,sb,tb->sa" if slipped else "sat,tb,tb->sa", chances, policy, q),
         )
         if np.abs(q - last).max() < 1e-10:
             return q.ravel()
@@ -129,9 +122,7 @@ def slipped_sarsa(experiment: Experiment, epsilon: float, slipped: bool = True) 
 
 
 def _applies(experiment: Experiment) -> bool:
-    return (
-        experiment.is_mdp and experiment.protocol.discount < 1 and sorted(_names(experiment)) == sorted(PAIRS)
-    )
+    return experiment.is_mdp and experiment.protocol.discount < 1 and sorted(_names(experiment)) == sorted(PAIRS)
 
 
 def _names(experiment: Experiment) -> list[tuple[str, str]]:
@@ -162,15 +153,12 @@ def _on_speed(claim: str, ours: Learned, settling: pd.DataFrame) -> Judgement:
     expected = f"under each learner, median settling steps are within a factor of {EQUALLY_FAST}"
     rows = settling.set_index("agent")
     teams = [
-        rows.loc[[ours.agent[who, rule] for rule in ours.rules(who)]]
-        for who in LEARNERS
-        if len(ours.rules(who)) > 1
+        rows.loc[[ours.agent[who, rule] for rule in ours.rules(who)]] for who in LEARNERS if len(ours.rules(who)) > 1
     ]
     if not teams:
         return Judgement(claim, expected, "nothing to compare", "undecided")
     holds = all(
-        team.ci_high.max() <= EQUALLY_FAST * team.ci_low.min() and np.isfinite(team.ci_high).all()
-        for team in teams
+        team.ci_high.max() <= EQUALLY_FAST * team.ci_low.min() and np.isfinite(team.ci_high).all() for team in teams
     )
     fails = any(team.ci_low.max() > EQUALLY_FAST * team.ci_high.min() for team in teams)
     medians = pd.concat(teams)["median"]
@@ -219,9 +207,7 @@ def _conclusions(experiment: Experiment, ours: Learned, tables: Tables) -> str:
         locked = (~np.isclose(tables.runs.greedy_value[tables.runs.agent == agent], best)).mean()
         row, used = settling.loc[agent], int((ours.values[key].verdict != "under-visited").sum())
         interval = f"{_step(row['median'])} ({_step(row.ci_low)} to {_step(row.ci_high)})"
-        rows.append(
-            [text(_title(key)), used, interval, number(row.never, share=True), number(locked, share=True)]
-        )
+        rows.append([text(_title(key)), used, interval, number(row.never, share=True), number(locked, share=True)])
     header = [
         "Agent",
         "Pairs tested",
@@ -255,11 +241,7 @@ def _why_sarsa_differs(ours: Learned) -> str:
             if shifted
             else "Here no rule moves it beyond the tolerance. "
         )
-        + (
-            f"Our SARSA matches its own fixed point on all four pairs under {listed(reached)}."
-            if reached
-            else ""
-        )
+        + (f"Our SARSA matches its own fixed point on all four pairs under {listed(reached)}." if reached else "")
     )
 
 
@@ -284,9 +266,7 @@ def _is_it_a_bug(experiment: Experiment) -> str:
         else "On the problem as configured here, the slip does not fit clearly better."
     )
     points = [
-        [f"With the slip, {rule}", *_cells(q)]
-        for rule, q in zip(EPSILON_OF, slipped, strict=True)
-        if rule != "softmax"
+        [f"With the slip, {rule}", *_cells(q)] for rule, q in zip(EPSILON_OF, slipped, strict=True) if rule != "softmax"
     ]
     return "\n\n".join(
         [

@@ -34,9 +34,7 @@ class Gridworld(Mdp):
 
     name = "gridworld"
     map: Annotated[list[str], BeforeValidator(_rows, json_schema_input_type=str | list[str])]
-    wind: Annotated[list[Whole], BeforeValidator(_numbers, json_schema_input_type=str | list[int])] = Field(
-        []
-    )
+    wind: Annotated[list[Whole], BeforeValidator(_numbers, json_schema_input_type=str | list[int])] = Field([])
     slip: Probability = 0.0
     step_reward: float = -1.0
     goal_reward: float | None = None
@@ -52,9 +50,7 @@ class Gridworld(Mdp):
             raise ValueError("the map has no start, S. (In YAML, a row that begins with # needs quotes.)")
         for number, row in enumerate(self.map, 1):
             if len(row) != len(self.map[0]):
-                raise ValueError(
-                    f"row {number} of the map has {len(row)} cells, and row 1 has {len(self.map[0])}"
-                )
+                raise ValueError(f"row {number} of the map has {len(row)} cells, and row 1 has {len(self.map[0])}")
         if self.wind and len(self.wind) != len(self.map[0]):
             raise ValueError(f"wind has {len(self.wind)} numbers for {len(self.map[0])} columns")
         for key, symbol in ("goal_reward", "G"), ("cliff_reward", "C"):
@@ -63,13 +59,7 @@ class Gridworld(Mdp):
         return self
 
     def starts(self) -> dict[object, float]:
-        cells = [
-            Cell(r, c)
-            for r, row in enumerate(self.map)
-            if "S" in row
-            for c in range(len(row))
-            if row[c] == "S"
-        ]
+        cells = [Cell(r, c) for r, row in enumerate(self.map) if "S" in row for c in range(len(row)) if row[c] == "S"]
         return dict.fromkeys(cells, 1 / len(cells))
 
     def actions(self, state: Any) -> dict[object, list[Outcome]]:

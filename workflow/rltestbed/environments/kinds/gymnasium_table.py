@@ -58,9 +58,7 @@ class GymnasiumTable(Mdp):
 
     def actions(self, state: Any) -> dict[object, list[Outcome]]:
         return {
-            int(action): [
-                Outcome(None if ends else int(to), chance, reward) for chance, to, reward, ends in row
-            ]
+            int(action): [Outcome(None if ends else int(to), chance, reward) for chance, to, reward, ends in row]
             for action, row in self.source[0][state].items()
         }
 

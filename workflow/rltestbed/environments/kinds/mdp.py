@@ -64,9 +64,7 @@ class WrittenMdp(Mdp):
 
     def actions(self, state: Any) -> dict[object, list[Outcome]]:
         return {
-            action: [
-                Outcome(None if o.to in self.endings else o.to, o.probability, o.reward, o.noise) for o in row
-            ]
+            action: [Outcome(None if o.to in self.endings else o.to, o.probability, o.reward, o.noise) for o in row]
             for action, row in self.transitions[state].items()
         }
 
