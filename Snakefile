@@ -1,4 +1,4 @@
-"""config.yaml -> run files -> tables -> figures -> report. docs/architecture.md explains the parts."""
+# config.yaml -> run files -> tables -> figures -> report. docs/architecture.md explains the parts.
 
 import sys
 from pathlib import Path

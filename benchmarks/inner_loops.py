@@ -63,10 +63,7 @@ def baseline(prepare: Callable[[int], Callable], workload: Workload, ours: np.nd
     if workload.runs > 1 and steps == workload.steps:
         check_agreement(workload.name, ours, np.asarray(theirs))
     elif workload.runs > 1:
-        print(
-            f"({workload.name}: a baseline was too slow to finish, so its agreement is unchecked)",
-            file=sys.stderr,
-        )
+        print(f"({workload.name}: a baseline was too slow to finish, so its agreement is unchecked)", file=sys.stderr)
     return per_step / workload.runs
 
 
@@ -89,15 +86,14 @@ def main(matching: str = "") -> None:
         ours, numpy, jax = compare(workload)
         ratios["one long run" if workload.runs == 1 else "many runs"].append(ratio := min(numpy, jax) / ours)
         print(
-            f"| {workload.name} | {ours * 1e9:,.1f} | {numpy * 1e9:,.0f} | {jax * 1e9:,.0f} | {ratio:.1f} |",
-            flush=True,
+            f"| {workload.name} | {ours * 1e9:,.1f} | {numpy * 1e9:,.0f} | {jax * 1e9:,.0f} | {ratio:.1f} |", flush=True
         )
     for workload in (each for each in without_baselines() if matching in each.name):
         print(f"| {workload.name} | {product(workload)[0] * 1e9:,.1f} | | | |", flush=True)
-    for shape, each in (ratios | {"all": [ratio for each in ratios.values() for ratio in each]}).items():
-        if each:
-            below = sum(ratio < 2 for ratio in each)
-            print(
-                f"\n{shape}: geometric mean {statistics.geometric_mean(each):.1f}, least {min(each):.1f}, {below} of {len(each)} below 2"
-            )
+    ratios["all"] = ratios["many runs"] + ratios["one long run"]
+    print("\n| Workloads | Count | Geometric mean | Least | Below 2 |\n| --- | --: | --: | --: | --: |")
+    for shape, found in ratios.items():
+        if found:
+            mean, below = statistics.geometric_mean(found), sum(ratio < 2 for ratio in found)
+            print(f"| {shape} | {len(found)} | {mean:.1f} | {min(found):.1f} | {below} |")
     os.sched_setaffinity(0, cores)

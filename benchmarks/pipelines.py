@@ -24,10 +24,7 @@ from workloads import CLIFF, DISCOUNT, Workload, random_mdp
 
 PROJECT = Path(__file__).resolve().parents[1]
 BIN = Path(sys.executable).parent
-COMMANDS = {
-    "snakemake": [BIN / "snakemake", "-s", PROJECT / "Snakefile"],
-    "rltestbed run": [BIN / "rltestbed", "run"],
-}
+COMMANDS = {"snakemake": [BIN / "snakemake", "-s", PROJECT / "Snakefile"], "rltestbed run": [BIN / "rltestbed", "run"]}
 FROM_PYTHON = """import json, rltestbed
 study = json.load(open("config.yaml"))
 for entry in study["experiments"].values():
@@ -105,11 +102,7 @@ def article() -> None:
     for name, tables in rltestbed.load(study.folder / "results").items():
         for agent in tables.agents.itertuples():
             step_size = None if agent.step_size == "sample_average" else float(agent.step_size)
-            settings = {
-                "epsilon": agent.epsilon,
-                "initial_value": agent.initial_value,
-                "step_size": step_size,
-            }
+            settings = {"epsilon": agent.epsilon, "initial_value": agent.initial_value, "step_size": step_size}
             started = time.perf_counter()
             theirs = textbook.bandit(100, int(config["experiments"][name]["steps"]), **settings)
             loop += 20 * (time.perf_counter() - started)
@@ -170,11 +163,7 @@ def interfaces() -> None:
             5,
             10**6,
             agent,
-            environment={
-                "kind": "gridworld",
-                "slip": 0.1,
-                "map": ["S" + "." * 99, *["." * 100] * 98, "." * 99 + "G"],
-            },
+            environment={"kind": "gridworld", "slip": 0.1, "map": ["S" + "." * 99, *["." * 100] * 98, "." * 99 + "G"]},
             discount=0.99,
         ),
     }
@@ -185,16 +174,10 @@ def interfaces() -> None:
 
 def two_cores() -> None:
     study = one_experiment(
-        8,
-        500,
-        200_000,
-        {"a": EPSILON | {"epsilon": [0.01, 0.03, 0.1, 0.3]}, "b": {"explore": "ucb", "c": [1, 2]}},
+        8, 500, 200_000, {"a": EPSILON | {"epsilon": [0.01, 0.03, 0.1, 0.3]}, "b": {"explore": "ucb", "c": [1, 2]}}
     )
     one, two = (study.forget("results", "cache").run(cores=cores).wall for cores in (1, 2))
-    row(
-        "Two cores against one, on 4.8·10⁹ steps from cold",
-        f"{one:.0f} s against {two:.0f} s, {one / two:.2f}×",
-    )
+    row("Two cores against one, on 4.8·10⁹ steps from cold", f"{one:.0f} s against {two:.0f} s, {one / two:.2f}×")
 
 
 def memory() -> None:

@@ -116,11 +116,7 @@ def mdp(model: Arrays, agent, runs, steps):
     n, visits = np.zeros(runs * states * k), np.ones(runs * states)
     cumulative = np.ascontiguousarray(model.cumulative.reshape(-1, outcomes).T[:-1])
     to, rewards, carry, optimal_q, is_optimal = (array.ravel() for array in model[1:6])
-    base, actions, curves = (
-        np.arange(runs) * states,
-        np.arange(k)[:, None],
-        np.zeros((min(steps, 5000), 4, 2)),
-    )
+    base, actions, curves = (np.arange(runs) * states, np.arange(k)[:, None], np.zeros((min(steps, 5000), 4, 2)))
     (total, hits), error = np.zeros((2, runs)), np.full(runs, optimal_q @ optimal_q)
 
     def act(s):

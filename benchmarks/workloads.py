@@ -5,12 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-RULES = {
-    "uniform": {},
-    "epsilon_greedy": {"epsilon": 0.1},
-    "softmax": {"temperature": 0.5},
-    "ucb": {"c": 2.0},
-}
+RULES = {"uniform": {}, "epsilon_greedy": {"epsilon": 0.1}, "softmax": {"temperature": 0.5}, "ucb": {"c": 2.0}}
 CLIFF = {"kind": "gridworld", "map": ["." * 12] * 3 + ["S" + "C" * 10 + "G"]}
 RARE = {"kind": "bernoulli_bandit", "means": [0.1, 0.05, 0.05, 0.05, 0.02, 0.02, 0.02, 0.01, 0.01, 0.01]}
 DISCOUNT = 0.9
@@ -39,11 +34,7 @@ def random_mdp(states: int, actions: int) -> dict:
     rng = np.random.default_rng(states)
 
     def outcomes() -> list[dict]:
-        chances, targets, rewards = (
-            rng.dirichlet(np.ones(3)),
-            rng.integers(states, size=3),
-            rng.normal(size=3),
-        )
+        chances, targets, rewards = (rng.dirichlet(np.ones(3)), rng.integers(states, size=3), rng.normal(size=3))
         rows = zip(targets.tolist(), chances.tolist(), rewards.tolist(), strict=True)
         return [{"to": to, "probability": chance, "reward": reward} for to, chance, reward in rows]
 
@@ -55,18 +46,11 @@ def random_mdp(states: int, actions: int) -> dict:
 
 
 def with_baselines() -> Iterator[Workload]:
-    for arms, runs, steps, long in (
-        (2, 2000, 1000, 2_000_000),
-        (10, 2000, 1000, 1_000_000),
-        (1000, 50, 3000, 100_000),
-    ):
+    for arms, runs, steps, long in ((2, 2000, 1000, 2_000_000), (10, 2000, 1000, 1_000_000), (1000, 50, 3000, 100_000)):
         for rule, settings in (RULES | {"thompson": {}}).items():
             for shape in (runs, steps), (1, long):
                 yield Workload(
-                    f"{arms:,} arms",
-                    {"kind": "gaussian_bandit", "arms": arms},
-                    {"explore": rule} | settings,
-                    *shape,
+                    f"{arms:,} arms", {"kind": "gaussian_bandit", "arms": arms}, {"explore": rule} | settings, *shape
                 )
     tracker = {"explore": "epsilon_greedy", "epsilon": 0.1, "step_size": 0.1}
     yield Workload("10 drifting arms", {"kind": "gaussian_bandit", "drift": 0.01}, tracker, 2000, 1000)
@@ -84,11 +68,7 @@ def without_baselines() -> Iterator[Workload]:
     """The other rules, learners and kinds of environment."""
     for arms, runs in (2, 1000), (10, 500), (1000, 10):
         rare = {"kind": "bernoulli_bandit", "means": np.linspace(0.01, 0.1, arms).tolist()}
-        for agent in (
-            {"explore": "gradient", "step_size": 0.1},
-            {"explore": "kl_ucb"},
-            {"explore": "beta_thompson"},
-        ):
+        for agent in ({"explore": "gradient", "step_size": 0.1}, {"explore": "kl_ucb"}, {"explore": "beta_thompson"}):
             yield Workload(f"{arms:,} Bernoulli arms", rare, agent, runs, 2000)
     problems = {
         "RiverSwim": {"kind": "river_swim"},

@@ -26,6 +26,12 @@ CLIFF = {"kind": "gridworld", "map": ["." * 12] * 3 + ["S" + "C" * 10 + "G"]}
 POLITICIAN = yaml.safe_load((PROJECT / "config.yaml").read_bytes())["experiments"]["politician"]["environment"]
 
 
+def rule_source(name, choice):
+    """A plug-in whose rule always returns this expression."""
+    method = f"    def choose(self, state, rng):\n        return {choice}\n"
+    return f"from rltestbed import Rule\nclass Mine(Rule):\n    name = '{name}'\n{method}"
+
+
 def epsilon(value, **more):
     return {"explore": "epsilon_greedy", "epsilon": value, **more}
 

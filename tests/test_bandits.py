@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from helpers import GREEDY, TESTBED, agrees, epsilon, noiseless, run_file, runs_of
+from helpers import GREEDY, TESTBED, agrees, epsilon, noiseless, rule_source, run_file, runs_of
 from rltestbed import StudyError, simulate
 
 DRIFTING = TESTBED | {"spread": 0, "drift": 0.01}
@@ -102,9 +102,7 @@ def test_beta_thompson_after_a_win_and_a_loss():
 
 @pytest.fixture
 def first_arm(tmp_path):
-    (tmp_path / "first.py").write_text(
-        "from rltestbed import Rule\nclass First(Rule):\n    name = 'first'\n    def choose(self, state, rng):\n        return 0\n"
-    )
+    (tmp_path / "first.py").write_text(rule_source("first", "0"))
     return {"agent": {"explore": "first"}, "plugins": [tmp_path / "first.py"]}
 
 

@@ -9,7 +9,7 @@ import time
 
 import psutil
 
-from helpers import PIPES, TESTBED, Project, epsilon, finish, owners
+from helpers import PIPES, TESTBED, Project, epsilon, finish, owners, rule_source
 
 
 def wait_for(condition):
@@ -69,12 +69,11 @@ def test_a_full_disk_leaves_no_partial_file(tmp_path):
 def test_a_failing_job_is_explained_once_and_the_others_are_kept(tmp_path):
     project = Project(tmp_path, quick_study(seeds=2, plugins=["late.py"]))
     project.config["experiments"]["e"]["agents"]["b"] = {"explore": "late"}
-    rule = "from rltestbed import Rule\nclass Late(Rule):\n    name = 'late'\n    def choose(self, state, rng):\n        return {}\n"
-    (tmp_path / "late.py").write_text(rule.format("0 if state.t < 30 else 99"))
+    (tmp_path / "late.py").write_text(rule_source("late", "0 if state.t < 30 else 99"))
     assert owners(project.run("--keep-going", fails=True)) == ["e/a/seed0", "e/a/seed1"]
     assert project.said.count("late.py: IndexError") == 1
     assert not (project.results / "report.md").exists()
-    (tmp_path / "late.py").write_text(rule.format("0"))
+    (tmp_path / "late.py").write_text(rule_source("late", "0"))
     assert owners(project.run()) == ["e/b/seed0", "e/b/seed1"]
 
 

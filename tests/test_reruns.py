@@ -3,18 +3,7 @@
 import os
 import shutil
 
-from helpers import TESTBED, Project, epsilon, owners
-
-RULE = """\
-from rltestbed import Rule
-from helper import favourite
-
-class Fixed(Rule):
-    name = "fixed"
-
-    def choose(self, state, rng):
-        return favourite()
-"""
+from helpers import TESTBED, Project, epsilon, owners, rule_source
 
 
 def study(**agents):
@@ -118,7 +107,7 @@ def test_edits_to_code_and_plugins(tmp_path):
     }
     config["experiments"]["e"]["environment"] = {"kind": "gaussian_bandit", "means": [1, 0]}
     project, package = Project(tmp_path, config, own_code=True), tmp_path / "workflow/rltestbed"
-    (tmp_path / "fixed.py").write_text(RULE)
+    (tmp_path / "fixed.py").write_text("from helper import favourite\n" + rule_source("fixed", "favourite()"))
     (tmp_path / "helper.py").write_text("def favourite():\n    return 0\n")
     project.run()
 

@@ -151,7 +151,8 @@ def test_as_a_module_in_another_directory(tmp_path):
     (tmp_path / "elsewhere").mkdir()
     (tmp_path / "elsewhere/study.yaml").write_text(yaml.safe_dump(TINY))
     (tmp_path / "Snakefile").write_text(
-        f'module testbed:\n    snakefile: "{PROJECT}/Snakefile"\n    config: {{"configfile": "study.yaml", "output": "results"}}\n'
+        f'module testbed:\n    snakefile: "{PROJECT}/Snakefile"\n'
+        '    config: {"configfile": "study.yaml", "output": "results"}\n'
         "use rule * from testbed as testbed_*\n"
     )
     shutil.copytree(PROJECT / "profiles", tmp_path / "profiles")

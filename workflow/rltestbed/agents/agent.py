@@ -20,11 +20,7 @@ class Agent(Settings):
         """The first values of all that the agent keeps for each state, and for each action."""
         first = self.estimator.initial_value
         per_action = {"q": first, "n": 0.0, "updates": 0.0, "tally": 0.0, "score": 0.0}
-        own = [
-            self.rule.per_state(),
-            self.rule.per_action(),
-            self.learner.per_action(first) if self.learner else {},
-        ]
+        own = [self.rule.per_state(), self.rule.per_action(), self.learner.per_action(first) if self.learner else {}]
         names = [*State.__annotations__, *vars(State), *(name for kept in own for name in kept)]
         for name in names:
             if names.count(name) > 1:

@@ -40,10 +40,7 @@ def judge(claim: Claim, contest: Contest, tables: Tables) -> Judgement:
     tuned = any(agent not in contest.row for agent in named)
     if tuned and not contest.chosen:
         return Judgement(
-            text,
-            f"{subject} {expected}",
-            "no best setting, as that takes an even and an odd seed",
-            "undecided",
+            text, f"{subject} {expected}", "no best setting, as that takes an even and an odd seed", "undecided"
         )
     agents = [agent if agent in contest.row else contest.chosen[agent].name for agent in named]
     if claim.reference:

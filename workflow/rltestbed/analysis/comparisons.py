@@ -8,16 +8,7 @@ from rltestbed.config.agents import Entrant, show_setting
 from rltestbed.config.experiment import Experiment
 from rltestbed.config.metrics import METRICS
 
-TEST_COLUMNS = [
-    "difference",
-    "ci_low",
-    "ci_high",
-    "p_adjusted",
-    "verdict",
-    "runs_needed",
-    "family_low",
-    "family_high",
-]
+TEST_COLUMNS = ["difference", "ci_low", "ci_high", "p_adjusted", "verdict", "runs_needed", "family_low", "family_high"]
 
 
 class Contest:
@@ -58,7 +49,7 @@ class Contest:
                     who = np.broadcast_arrays(metric, names[a], names[b])
                     parts.append(dict(zip(("metric", "agent_a", "agent_b"), who, strict=True)) | test)
         columns = ["metric", "agent_a", "agent_b", *TEST_COLUMNS]
-        return pd.DataFrame({name: np.concatenate([part[name] for part in parts] or [[]]) for name in columns})
+        return pd.DataFrame({name: np.concatenate([part[name] for part in parts] or [np.empty(0)]) for name in columns})
 
     def tuning(self) -> pd.DataFrame:
         rows = []

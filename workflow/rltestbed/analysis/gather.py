@@ -16,8 +16,7 @@ from rltestbed.simulation.runfile import Columns, RunFile
 @dataclass
 class Gathered:
     runs: Columns  # the columns that have one number for each run
-    curves: pd.DataFrame
-    traces: list[pd.DataFrame]
+    tables: dict[str, pd.DataFrame]  # the curves, and any traces
 
 
 def gather(experiment: Experiment, files: Iterable[RunFile], visit: Callable[[Columns], None] | None) -> Gathered:
@@ -39,11 +38,10 @@ def gather(experiment: Experiment, files: Iterable[RunFile], visit: Callable[[Co
     times, names = experiment.protocol.recorded_times(), experiment.curves
     spoiled = np.nan if runs["overflowed"].any() else 0.0
     stacked = Moments(
-        len(runs["run"]),
-        *(np.concatenate([getattr(curves[n], k) for n in names]) + spoiled for k in ("mean", "m2")),
+        len(runs["run"]), *(np.concatenate([getattr(curves[n], k) for n in names]) + spoiled for k in ("mean", "m2"))
     )
     table = pd.DataFrame({"metric": repeated(names, len(times)), "t": np.tile(times, len(names))} | stacked.interval())
-    return Gathered(runs, table, traces)
+    return Gathered(runs, {"curves": table} | ({"traces": pd.concat(traces)} if traces else {}))
 
 
 def repeated(names: list[str], times: int) -> pd.api.extensions.ExtensionArray:

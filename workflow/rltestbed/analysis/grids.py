@@ -22,13 +22,7 @@ def grid_cells(table: Table, picture: list[str], q: np.ndarray) -> pd.DataFrame:
     cells = []
     for row, text in enumerate(picture):
         for column, symbol in enumerate(text):
-            cell: dict[str, object] = {
-                "row": row,
-                "column": column,
-                "symbol": symbol,
-                "value": np.nan,
-                "moves": "",
-            }
+            cell: dict[str, object] = {"row": row, "column": column, "symbol": symbol, "value": np.nan, "moves": ""}
             if (s := index.get(f"{row},{column}")) is not None:
                 moves = [table.actions[pair] for pair in range(*table.first_pair[s : s + 2]) if greedy[pair]]
                 cell |= {"value": values[s], "moves": " ".join(moves), "path": path.get(s, np.nan)}

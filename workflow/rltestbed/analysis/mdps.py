@@ -1,6 +1,6 @@
 """Tables that only MDPs have."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -8,7 +8,8 @@ import pandas as pd
 
 from rltestbed.analysis.grids import grid_cells
 from rltestbed.analysis.q_values import QCheck, listed_pairs
-from rltestbed.analysis.references import Reference
+from rltestbed.analysis.references import Reference, set_references
+from rltestbed.analysis.tables import Tables
 from rltestbed.config.agents import Entrant
 from rltestbed.config.experiment import Experiment
 from rltestbed.environments.environment import Mdp
@@ -16,6 +17,7 @@ from rltestbed.exact.horizon import reward_per_step, total_reward
 from rltestbed.exact.model import model_of
 from rltestbed.exact.optimal import optimum
 from rltestbed.exact.policies import start_values
+from rltestbed.simulation.runfile import Columns
 
 
 class MdpTables:
@@ -27,10 +29,13 @@ class MdpTables:
         self.order = listed_pairs(experiment)
         self.checks: dict[str, QCheck] = {}
 
-    def check(self, entrant: Entrant) -> QCheck:
-        return self.checks.setdefault(entrant.name, QCheck(self.experiment, entrant.agent))
+    def visitor(self, entrant: Entrant) -> Callable[[Columns], None]:
+        """What must see each batch of this agent's runs."""
+        self.checks[entrant.name] = QCheck(self.experiment, entrant.agent)
+        return self.checks[entrant.name].add
 
-    def tables(self, check: QCheck) -> dict[str, pd.DataFrame]:
+    def tables(self, entrant: Entrant, runs: Columns) -> dict[str, pd.DataFrame]:
+        check = self.checks[entrant.name]
         tables = {"q_values": self.names.assign(**check.values()).iloc[self.order]}
         if check.paths:
             times = self.protocol.path_times(self.model.pairs)
@@ -42,27 +47,28 @@ class MdpTables:
             check.paths.clear()
         return tables
 
-    def references(self, agents: list[str]) -> Iterator[Reference]:
+    def add_references(self, tables: Tables, shown: list[str]) -> None:
+        set_references(tables, self.experiment, self._references(shown))
+        tables.grid = self._grid(shown)
+
+    def _references(self, agents: list[str]) -> Iterator[Reference]:
         """An agent's limit is the policy that it follows once its values have reached their fixed point."""
         protocol, random = self.protocol, self.model.uniform()
         if protocol.episodic:
             metric, earned = "return", partial(total_reward, self.model, protocol.cut_off)
         else:
-            metric, earned = (
-                "reward",
-                partial(reward_per_step, self.model, protocol.horizon, protocol.cut_off),
-            )
-        yield "optimal_value", "", "greedy_value", float(self.table.start @ self.optimum.v)
-        yield "random_value", "", "greedy_value", self._value(random)
-        yield f"best_{metric}", "", metric, earned(None)
-        yield f"random_{metric}", "", metric, earned(random)
+            metric, earned = ("reward", partial(reward_per_step, self.model, protocol.horizon, protocol.cut_off))
+        yield Reference("optimal_value", float(self.table.start @ self.optimum.v), "greedy_value")
+        yield Reference("random_value", self._value(random), "greedy_value")
+        yield Reference(f"best_{metric}", earned(None), metric)
+        yield Reference(f"random_{metric}", earned(random), metric)
         for agent in agents:
             if (policy := self.checks[agent].limit_policy()) is not None:
-                yield "limit_value", agent, "", self._value(policy)
+                yield Reference("limit_value", self._value(policy), agent=agent)
                 if protocol.episodic:
-                    yield "limit_return", agent, "final_return", earned(policy)
+                    yield Reference("limit_return", earned(policy), "final_return", agent)
 
-    def grid(self, agents: list[str]) -> pd.DataFrame:
+    def _grid(self, agents: list[str]) -> pd.DataFrame:
         """The rows with no agent are Q*'s. An agent's are those of its mean Q-values over runs."""
         assert isinstance(self.experiment.environment, Mdp)
         if (picture := self.experiment.environment.picture()) is None:

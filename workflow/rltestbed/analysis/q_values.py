@@ -66,11 +66,7 @@ class QCheck:
         return rule_policy(self.model, self.agent, self.solutions[self.nearest])
 
     def values(self) -> dict[str, np.ndarray]:
-        target, interval, tolerance = (
-            self.targets[self.nearest],
-            self.q.interval(),
-            tolerance_of(self.experiment),
-        )
+        target, interval, tolerance = (self.targets[self.nearest], self.q.interval(), tolerance_of(self.experiment))
         low, high = interval["ci_low"] - target, interval["ci_high"] - target
         starved = self.starved_runs[self.nearest] / self.q.count >= TOO_MANY_RUNS
         matches, outside = (low >= -tolerance) & (high <= tolerance), (low > tolerance) | (high < -tolerance)

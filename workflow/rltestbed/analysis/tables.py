@@ -5,25 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from rltestbed.config.outputs import LONG_TABLES, table_file
 from rltestbed.core.files import atomic
 
 TEXT_COLUMNS = {
-    *(
-        "experiment",
-        "agent",
-        "agent_a",
-        "agent_b",
-        "group",
-        "label",
-        "group_label",
-        "swept",
-        "facet",
-        "edge",
-        "name",
-    ),
+    *("experiment", "agent", "agent_a", "agent_b", "group", "label", "group_label", "swept", "facet", "edge", "name"),
     *("state", "action", "symbol", "moves", "metric", "claim", "expected", "measured", "verdict", "reason"),
 }
 FORMULA = re.compile(r"[=@\t\r']|[+-](?![\d.]+$)")  # what a spreadsheet would run, or take for our escape
@@ -53,6 +42,11 @@ class Tables:
     def __repr__(self) -> str:
         sizes = {each.name: len(getattr(self, each.name)) for each in fields(self)}
         return f"Tables({', '.join(f'{name}: {rows:,} rows' for name, rows in sizes.items() if rows)})"
+
+    def optimal_share(self, agent: str) -> float:
+        """On an MDP, the share of this agent's runs whose final greedy policy is optimal from the start."""
+        best = self.references.value[self.references.name == "optimal_value"].iloc[0]
+        return float(np.isclose(self.runs.greedy_value[self.runs.agent == agent], best, rtol=1e-7, atol=1e-12).mean())
 
     def write(self, folder: Path, names: Iterable[str]) -> None:
         for name in names:

@@ -46,7 +46,7 @@ def sweep_size(entry: object) -> int:
 def entrants_of(group: str, entry: object, environment: Environment, known: list[type[Component]]) -> list[Entrant]:
     if not isinstance(entry, dict):
         raise StudyError("must be a mapping, such as {explore: epsilon_greedy, epsilon: 0.1}")
-    models = [AgentKeys, Estimator, *(cls for cls in known if not issubclass(cls, Environment))]
+    models: list[type[Settings]] = [AgentKeys, Estimator, *(cls for cls in known if not issubclass(cls, Environment))]
     valid = dict.fromkeys(key for model in models for key in model.model_fields)
     for key, value in entry.items():
         if key not in valid:
@@ -63,10 +63,7 @@ def entrants_of(group: str, entry: object, environment: Environment, known: list
         name = " ".join([group, *(f"{key}={show(value).replace(' ', '')}" for key, value in swept.items())])
         if name in entrants:
             raise StudyError(f"the sweep lists '{name}' twice")
-        words = [
-            keys.label or group,
-            *(show_setting(key, value) for key, value in swept.items() if key != "learner"),
-        ]
+        words = [keys.label or group, *(show_setting(key, value) for key, value in swept.items() if key != "learner")]
         label = ", ".join(words)
         if "learner" in swept and agent.learner:
             label = f"{agent.learner.title or agent.learner.name}, {label}"
@@ -86,7 +83,7 @@ def show_setting(key: str, value: object) -> str:
 
 def _axes(entry: dict) -> dict[tuple[str, ...], list]:
     """The lists in an entry and in its schedules, sorted by key so that the order of keys changes nothing."""
-    paths = {(key,): value for key, value in entry.items() if key != "label"}
+    paths: dict[tuple[str, ...], Any] = {(key,): value for key, value in entry.items() if key != "label"}
     for key, value in entry.items():
         paths |= {(key, inner): item for inner, item in value.items()} if isinstance(value, dict) else {}
     axes = {path: list(value) for path, value in sorted(paths.items()) if isinstance(value, list | tuple)}

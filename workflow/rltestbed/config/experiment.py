@@ -16,16 +16,7 @@ from rltestbed.core.digests import PACKAGE
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.limits import check_limit
 from rltestbed.core.plugins import blaming_plugins
-from rltestbed.core.settings import (
-    Component,
-    Count,
-    Name,
-    Natural,
-    Positive,
-    Probability,
-    Settings,
-    canonical,
-)
+from rltestbed.core.settings import Component, Count, Name, Natural, Positive, Probability, Settings, canonical
 from rltestbed.environments.environment import Bandit, Environment, Mdp
 from rltestbed.environments.table import Table
 from rltestbed.simulation.job import Job, Protocol, Setup
@@ -153,9 +144,8 @@ def build_experiment(
     _check_choice(experiment.main_metric, experiment.metrics, "tune" if keys.tune else "metric")
     if keys.tune and keys.metric and canonical(keys.metric) != experiment.main_metric:
         raise StudyError(f"does not apply, as tune ranks the agents by {keys.tune}", "metric")
-    if keys.tune is not None:
-        if not any(entrant.swept for entrant in entrants):
-            raise StudyError("does not apply, as no agent has a list of values to choose from", "tune")
+    if keys.tune is not None and not any(entrant.swept for entrant in entrants):
+        raise StudyError("does not apply, as no agent has a list of values to choose from", "tune")
     for number, claim in enumerate(keys.claims):
         with under("claims", number):
             _check_claim(claim, experiment)

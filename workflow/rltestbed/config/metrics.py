@@ -30,15 +30,7 @@ def run_metrics(is_mdp: bool, episodic: bool) -> list[str]:
     """The first is the one by which agents are ranked."""
     names = ["reward", "final_reward", "optimal_action", "final_optimal_action"]
     if episodic:
-        return [
-            "return",
-            "final_return",
-            *names,
-            "optimal_first_action",
-            "q_error",
-            "greedy_value",
-            "greedy_ends",
-        ]
+        return ["return", "final_return", *names, "optimal_first_action", "q_error", "greedy_value", "greedy_ends"]
     return [*names, "q_error", "greedy_value"] if is_mdp else [*names, "regret"]
 
 

@@ -12,16 +12,7 @@ def table_file(table: str) -> str:
 
 
 def tables_of(experiment: Experiment) -> list[str]:
-    always = [
-        "agents",
-        "summary",
-        "runs",
-        "curves",
-        "references",
-        "reference_curves",
-        "comparisons",
-        "claims",
-    ]
+    always = ["agents", "summary", "runs", "curves", "references", "reference_curves", "comparisons", "claims"]
     wanted = {
         "tuning": experiment.tunes,
         "traces": experiment.protocol.record_runs > 0,

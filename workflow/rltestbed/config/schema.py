@@ -1,5 +1,6 @@
 """A JSON Schema of the config, for completion in editors, generated from the models that validate it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
@@ -27,7 +28,7 @@ class _AsTyped(GenerateJsonSchema):
 
 def json_schema() -> dict[str, Any]:
     """Plug-ins bring names and keys of their own, so an agent or environment of an unknown kind is left open."""
-    models = [StudyKeys, ExperimentKeys, AgentKeys, Estimator, *built_in()]
+    models: list[Any] = [StudyKeys, ExperimentKeys, AgentKeys, Estimator, *built_in()]
     found = models_json_schema([(model, "validation") for model in models], schema_generator=_AsTyped)[1]["$defs"]
     rules, learners, kinds = (
         [cls for cls in built_in() if issubclass(cls, base)] for base in (Rule, Learner, Environment)
@@ -35,32 +36,20 @@ def json_schema() -> dict[str, Any]:
 
     schedule = found["Schedule"]
     schedule["properties"] = {key: _sweepable(value) for key, value in schedule["properties"].items()}
-    found["Schedule"] = {
-        "anyOf": [{"type": "number", "minimum": 0}, schedule],
-        "description": schedule["description"],
-    }
+    found["Schedule"] = {"anyOf": [{"type": "number", "minimum": 0}, schedule], "description": schedule["description"]}
     keys: dict[str, Any] = {}
     for model in *rules, *learners, Estimator, AgentKeys:
         keys |= found.pop(model.__name__)["properties"]
     keys |= {"explore": _named(rules), "learner": _named(learners)}
     keys["step_size"] = {"anyOf": [{"$ref": "#/$defs/Schedule"}, {"const": "sample_average"}]}
-    agent = {
-        "type": "object",
-        "required": ["explore"],
-        "properties": {key: _sweepable(keys[key]) for key in keys},
-    }
+    agent = {"type": "object", "required": ["explore"], "properties": {key: _sweepable(keys[key]) for key in keys}}
 
     cases = []
     for kind in kinds:
         own = found.pop(kind.__name__)
         own["properties"]["kind"] = True
         cases.append({"if": {"properties": {"kind": {"const": kind.name}}}, "then": own})
-    environment = {
-        "type": "object",
-        "required": ["kind"],
-        "properties": {"kind": _named(kinds)},
-        "allOf": cases,
-    }
+    environment = {"type": "object", "required": ["kind"], "properties": {"kind": _named(kinds)}, "allOf": cases}
 
     found["ExperimentKeys"]["properties"].update(
         environment=environment, agents={"type": "object", "additionalProperties": agent}
@@ -75,7 +64,7 @@ def json_schema() -> dict[str, Any]:
     return study | about | {"$defs": found}
 
 
-def _named(components: list[type[Component]]) -> dict[str, Any]:
+def _named(components: Sequence[type[Component]]) -> dict[str, Any]:
     known = [{"const": cls.name, "description": (cls.__doc__ or "").splitlines()[0]} for cls in components]
     return {"anyOf": [*known, {"type": "string"}]}
 

@@ -24,5 +24,9 @@ def estimate(mean: float, low: float, high: float, share: bool = False) -> str:
     return f"{number(mean, half_width, share)} ± {number(half_width, half_width, share)}"
 
 
+def rounded(value: float, digits: int) -> str:
+    return f"{float(f'{value:.{digits}g}'):,.12g}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -39,8 +39,7 @@ def code_of(cls: type) -> str:
     """A fingerprint of all the code behind a class."""
     built_in = [base.__module__ for base in cls.__mro__ if base.__module__.startswith(f"{PACKAGE.name}.")]
     return digest(
-        _plugin_of_class[cls].code if cls in _plugin_of_class else None,
-        [module_digest(module) for module in built_in],
+        _plugin_of_class[cls].code if cls in _plugin_of_class else None, [module_digest(module) for module in built_in]
     )
 
 

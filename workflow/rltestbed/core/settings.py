@@ -54,10 +54,8 @@ def canonical(word: object) -> str:
 
 def unknown_key(key: object, value: object, valid: Iterable[str]) -> StudyError:
     if isinstance(value, Plain) and not value:  # as in {epsilon: 0,1} or {label: one, two}
-        return StudyError(
-            f"unknown key, with no value. Inside braces a comma ends a value: write 0.1, and quote text. {suggest(key, valid)}",
-            key,
-        )
+        hint = "Inside braces a comma ends a value: write 0.1, and quote text."
+        return StudyError(f"unknown key, with no value. {hint} {suggest(key, valid)}", key)
     return StudyError(f"unknown key. {suggest(key, valid)}", key)
 
 
@@ -95,17 +93,11 @@ class Settings(BaseModel):
 def _in_plain_words(kind: str, message: str, given: object) -> str:
     wanted = WANTED.get(kind.split("_")[0] if kind.endswith(("_type", "_parsing", "_from_float")) else "")
     message = f"must be {wanted}" if wanted else message.replace("Input should", "must")
-    shown = {dict: "a mapping", list: "a list"}.get(dict if isinstance(given, dict) else type(given))
-    return message if kind == "too_short" else f"{message}, not {shown or repr(str(given)[:60])}"
+    shown = "a mapping" if isinstance(given, dict) else "a list" if isinstance(given, list) else repr(str(given)[:60])
+    return message if kind == "too_short" else f"{message}, not {shown}"
 
 
-WANTED = {
-    "int": "a whole number",
-    "float": "a number",
-    "bool": "true or false",
-    "string": "text",
-    "list": "a list",
-}
+WANTED = {"int": "a whole number", "float": "a number", "bool": "true or false", "string": "text", "list": "a list"}
 WANTED |= dict.fromkeys(("dict", "model"), "a mapping of keys to values")
 
 

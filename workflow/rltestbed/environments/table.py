@@ -55,15 +55,7 @@ class Table:
 
     @cached_property
     def digest(self) -> str:
-        arrays = (
-            self.start,
-            self.first_pair,
-            self.first_outcome,
-            self.to,
-            self.probability,
-            self.reward,
-            self.noise,
-        )
+        arrays = (self.start, self.first_pair, self.first_outcome, self.to, self.probability, self.reward, self.noise)
         return hashlib.sha256(b"|".join(array.tobytes() for array in arrays)).hexdigest()[:16]
 
 

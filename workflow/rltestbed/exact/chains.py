@@ -22,11 +22,7 @@ def in_endless_loop(chain: sparse.csr_array, ending: np.ndarray) -> np.ndarray:
 
 
 def chain_values(
-    chain: sparse.csr_array,
-    rewards: np.ndarray,
-    ending: np.ndarray,
-    discount: float,
-    part: np.ndarray | None = None,
+    chain: sparse.csr_array, rewards: np.ndarray, ending: np.ndarray, discount: float, part: np.ndarray | None = None
 ) -> np.ndarray:
     """Undiscounted, a loop that pays nothing is worth 0, and any other -inf (`optimal` refuses the rest).
 

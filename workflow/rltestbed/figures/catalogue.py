@@ -1,5 +1,6 @@
 """Each of the pipeline's figures: the tables that it needs, and how it is drawn from them."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -19,7 +20,7 @@ def draw(figure: str, experiment: Experiment, folder: Path) -> Figure:
     second = "greedy_value" if experiment.is_mdp else "final_optimal_action"
     spread = list(dict.fromkeys([experiment.main_metric, experiment.metrics[0], second]))[:2]
     opening = OPENING_ROUNDS * experiment.environment.estimates()
-    plot, names, options = {
+    recipes: dict[str, tuple[Callable[..., Figure], list[str], dict]] = {
         "curves": (plot_curves, ["curves", "reference_curves"], {}),
         "opening": (plot_curves, ["curves"], {"metrics": ["optimal_action"], "until": opening}),
         "spread": (plot_spread, ["summary", "references"], {"metrics": spread}),
@@ -29,7 +30,8 @@ def draw(figure: str, experiment: Experiment, folder: Path) -> Figure:
         "grid": (plot_grid, ["grid"], {}),
         "weights": (plot_weights, ["weights"], {}),
         "single_runs": (plot_single_runs, ["traces"], {}),
-    }[figure]
+    }
+    plot, names, options = recipes[figure]
     names = [name for name in ["agents", *names] if name in tables_of(experiment)]
     tables = Tables.read(folder, names)
-    return plot(**{name: getattr(tables, name) for name in names}, **options)  # type: ignore[operator]
+    return plot(**{name: getattr(tables, name) for name in names}, **options)

@@ -62,11 +62,7 @@ def _scale(lines: list[pd.DataFrame]) -> tuple[float, float, bool]:
     rows = rows[np.isfinite(rows["mean"])]
     if rows.empty:
         return 0.0, 1.0, False
-    low, high, later = (
-        rows["mean"].min(),
-        rows["mean"].max(),
-        rows["mean"][rows.t > 0.08 * rows.t.max()].min(),
-    )
+    low, high, later = (rows["mean"].min(), rows["mean"].max(), rows["mean"][rows.t > 0.08 * rows.t.max()].min())
     if rows.metric.iloc[0] == "return" and high - low > 5 * (high - later) > 0:
         return later - 0.3 * (high - later), high, True
     return low, high, False
@@ -92,10 +88,7 @@ def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _frame(panel: Axes, metric: str, time: str, horizon: int, scale: tuple, references: list[pd.Series]) -> None:
     low, high, clipped = scale
-    low, high = (
-        min([low, *(each.min() for each in references)]),
-        max([high, *(each.max() for each in references)]),
-    )
+    low, high = (min([low, *(each.min() for each in references)]), max([high, *(each.max() for each in references)]))
     if METRICS[metric].is_share:
         low, high = 0, 1 if high > 0.6 else high
         style.as_percent(panel.yaxis)
@@ -124,24 +117,8 @@ def plot_spread(
     sheet.legend(
         [
             Line2D([], [], color=INK, marker="o", label="Mean, with its 95% interval"),
-            Line2D(
-                [],
-                [],
-                color="#888888",
-                linewidth=9,
-                alpha=0.6,
-                solid_capstyle="butt",
-                label="Middle half of runs",
-            ),
-            Line2D(
-                [],
-                [],
-                color="#888888",
-                linewidth=9,
-                alpha=0.25,
-                solid_capstyle="butt",
-                label="Middle 90% of runs",
-            ),
+            Line2D([], [], color="#888888", linewidth=9, alpha=0.6, solid_capstyle="butt", label="Middle half of runs"),
+            Line2D([], [], color="#888888", linewidth=9, alpha=0.25, solid_capstyle="butt", label="Middle 90% of runs"),
             *(Line2D([], [], **key) for key in keys.values()),
         ]
     )

@@ -52,7 +52,7 @@ def plot_single_runs(traces: pd.DataFrame, agents: pd.DataFrame | None = None) -
             panel.plot(rows.t, q[:, :50], color=OTHER_ARMS, linewidth=0.8)
             for arm, colour, width in zip(_rival_and_best(rows), (INK, look.colour), (1.2, 2), strict=True):
                 panel.plot(rows.t, q[:, arm], color=colour, linewidth=width)
-                panel.plot(rows.t, means[:, arm], **EXACT | {"color": colour})
+                panel.plot(rows.t, means[:, arm], color=colour, linestyle=EXACT["linestyle"], linewidth=1)
             told = story if agent == first_agent else f"the same problem (seed {seed}, run {run})"
             panel.set(title=f"{style.wrapped(look.label, 36)}:\n{told}", xlabel="Step")
             style.log_x(panel)

@@ -50,11 +50,7 @@ def _draw(panel: Axes, cells: pd.DataFrame, shape: tuple[int, int], scale: Norma
     image = panel.imshow(cells.value.to_numpy().reshape(shape), cmap=pale, norm=scale, interpolation="nearest")
     kinds = cells.symbol.map({symbol: i for i, symbol in enumerate(TERRAIN)}).to_numpy(float).reshape(shape)
     panel.imshow(
-        kinds,
-        cmap=ListedColormap([colour for _, colour in TERRAIN.values()]),
-        vmin=0,
-        vmax=2,
-        interpolation="nearest",
+        kinds, cmap=ListedColormap([colour for _, colour in TERRAIN.values()]), vmin=0, vmax=2, interpolation="nearest"
     )
     path = cells.dropna(subset="path").sort_values("path")
     goals = cells[cells.symbol == "G"]
@@ -64,7 +60,7 @@ def _draw(panel: Axes, cells: pd.DataFrame, shape: tuple[int, int], scale: Norma
     panel.plot(path.column, path.row, **PATH)
     if len(cells) <= ARROWS_UP_TO:
         arrows = [(c.column, c.row, *MOVES[m][::-1]) for c in cells.itertuples() for m in c.moves.split() if m in MOVES]
-        size = {"scale_units": "xy", "scale": 2.6, "units": "xy", "width": 0.04, "headwidth": 5}
+        size: dict = {"scale_units": "xy", "scale": 2.6, "units": "xy", "width": 0.04, "headwidth": 5}
         panel.quiver(*np.reshape(arrows, (-1, 4)).T, angles="xy", color=INK, zorder=3, **size)
     for cell in cells[cells.symbol.isin(["S", "G"])][:20].itertuples():
         panel.text(cell.column - 0.42, cell.row + 0.42, cell.symbol, fontsize=8, fontweight="bold", va="bottom")

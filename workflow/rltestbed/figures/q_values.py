@@ -63,7 +63,7 @@ def plot_q_values(q_values: pd.DataFrame, agents: pd.DataFrame | None = None) ->
             x = rows.fixed_point if known else rows.optimal
             for verdict, (colour, marker) in VERDICTS.items():
                 marked = rows.verdict == verdict
-                marks = {"color": colour, "marker": marker, "markersize": 3, "rasterized": len(rows) > 5000}
+                marks: dict = {"color": colour, "marker": marker, "markersize": 3, "rasterized": len(rows) > 5000}
                 panel.plot(x[marked], rows["mean"][marked], linestyle="", alpha=0.8, **marks)
             panel.plot([x.min(), x.max()], [x.min(), x.max()], **EXACT)
             panel.set(title=style.wrapped(look.label, 28), xlabel="Own fixed point" if known else "Q*")

@@ -27,7 +27,7 @@ def plot_sensitivity(
     levels = {row.mean: style.look(row.label, row.look) for row in points[points.swept == ""][:6].itertuples()}
     keys = [Line2D([], [], color=look.colour, label=look.label, **OWN_LIMIT) for look in levels.values() if curves]
     if points.chosen.any():
-        keys.append(Line2D([], [], linestyle="", label="Chosen on the even seeds", **_RING))
+        keys.append(Line2D([], [], linestyle="", label="Chosen on the even seeds", **_RING, markersize=11))
     sheet = Sheet(10 if len(curves) > 1 else 7, left=0.75 if len(curves) == len(groups) else 1.6, right=0.3)
     if keys:
         sheet.legend(keys)
@@ -52,7 +52,7 @@ def plot_sensitivity(
     return sheet.finish()
 
 
-_RING: dict = {"marker": "o", "markersize": 11, "markerfacecolor": "none", "markeredgecolor": INK}
+_RING: dict = {"marker": "o", "markerfacecolor": "none", "markeredgecolor": INK}
 
 
 def _curve(panel: Axes, rows: pd.DataFrame) -> None:
@@ -69,7 +69,7 @@ def _curve(panel: Axes, rows: pd.DataFrame) -> None:
     x = x.sort_values()
     rows, look = rows.loc[x.index], style.look("", rows.look.iloc[0])
     style.band(panel, x, rows, look if rows.chosen.any() else look._replace(colour=INK), markevery=1, markersize=5)
-    panel.plot(x[rows.chosen], rows["mean"][rows.chosen], linestyle="", **_RING)
+    panel.plot(x[rows.chosen], rows["mean"][rows.chosen], linestyle="", **_RING, markersize=11)
     panel.margins(0.08)
     panel.set(title=style.wrapped(rows.group_label.iloc[0], 30), xlabel=_axis_title(key))
 
@@ -95,7 +95,7 @@ def _heat_map(sheet: Sheet, rows: pd.DataFrame, metric: str) -> None:
             bright = np.mean(image.cmap(image.norm(values[line, column]))[:3]) > 0.45
             text = style.tick_label(float(f"{values[line, column]:.3g}"))
             panel.text(column, line, text, ha="center", va="center", fontsize=8, color=INK if bright else "white")
-    panel.plot(x[rows.chosen], y[rows.chosen], linestyle="", **_RING | {"markersize": 28})
+    panel.plot(x[rows.chosen], y[rows.chosen], linestyle="", **_RING, markersize=28)
     panel.set(title=style.wrapped(rows.group_label.iloc[0]), xlabel=_axis_title(across))
     panel.set_ylabel(", ".join(map(_axis_title, others)))
     panel.grid(False)

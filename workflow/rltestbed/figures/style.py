@@ -22,14 +22,7 @@ from matplotlib.textpath import text_to_path
 from rltestbed.core.files import atomic
 from rltestbed.figures.fonts import fonts_for
 
-COLOURS = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#E69F00",
-    "#CC79A7",
-    "#56B4E9",
-)  # Okabe and Ito's colour-blind-safe set
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9")  # Okabe and Ito's colour-blind-safe set
 MARKERS = "osD^vP"
 INK = "#222222"
 EXACT: dict[str, Any] = {"color": INK, "linestyle": (0, (5, 2)), "linewidth": 1.0}
@@ -78,11 +71,7 @@ def styled(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
             table[key].unique() for table in tables for key in ("agent", "label", "state", "action") if key in table
         ]
         families, _ = fonts_for("".join(sorted({letter for text in texts for letter in "".join(map(str, text))})))
-        with (
-            mpl.rc_context(STYLE | {"font.family": families}),
-            warnings.catch_warnings(),
-            np.errstate(all="ignore"),
-        ):
+        with mpl.rc_context(STYLE | {"font.family": families}), warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.filterwarnings("ignore", "Glyph")
             return plot(*args, **kwargs)
 
@@ -133,7 +122,7 @@ class Sheet:
         if sum(text_width([label]) + 0.6 for label in labels) < self.width - margin:
             columns = len(labels)
         rows = -(-len(labels) // columns)
-        options = {"loc": "upper left", "borderpad": 0, "borderaxespad": 0, "columnspacing": 1.4}
+        options: dict = {"loc": "upper left", "borderpad": 0, "borderaxespad": 0, "columnspacing": 1.4}
         legend = self.figure.legend(handles, labels, ncols=-(-len(labels) // rows), **options)
         self.placed.append((legend, (margin, self.depth, 0, 0)))
         self.depth += LEGEND_LINE * rows * max(label.count("\n") + 1 for label in labels) + 0.08
@@ -189,7 +178,7 @@ def band(panel: Axes, x: Any, rows: pd.DataFrame, look: Look, **line: Any) -> No
     x = np.asarray(x)
     panel.fill_between(x, low, high, color=look.colour, alpha=0.2, linewidth=0)
     every = max(len(x) // 5, 1)
-    marks = {
+    marks: dict = {
         "marker": look.marker,
         "markevery": slice(every * (7 + MARKERS.index(look.marker)) // 7 - 1, None, every),
     }

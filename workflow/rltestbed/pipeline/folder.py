@@ -23,10 +23,7 @@ def read_manifest(root: Path) -> dict:
     """Which study the folder belongs to, and which of its fixed-name files are the pipeline's."""
     try:
         manifest = json.loads((root / MANIFEST).read_bytes())
-        return {
-            "study": manifest["study"],
-            "files": [name for name in manifest["files"] if PUBLISHED.fullmatch(name)],
-        }
+        return {"study": manifest["study"], "files": [name for name in manifest["files"] if PUBLISHED.fullmatch(name)]}
     except FileNotFoundError:
         return {"study": None, "files": []}
     except (ValueError, KeyError, TypeError):

@@ -43,9 +43,6 @@ def _commit(folder: Path) -> dict:
         return subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True, check=True).stdout
 
     try:
-        return {
-            "commit": git("rev-parse", "HEAD").strip(),
-            "uncommitted_changes": bool(git("status", "-suno")),
-        }
+        return {"commit": git("rev-parse", "HEAD").strip(), "uncommitted_changes": bool(git("status", "-suno"))}
     except (OSError, subprocess.CalledProcessError):
         return {"commit": None, "uncommitted_changes": None}

@@ -15,15 +15,7 @@ CHATTER = (
     "Exiting because",
     "Elapsed",
 )
-EVENTS = {
-    "workflow_started",
-    "run_info",
-    "resources_info",
-    "job_info",
-    "group_info",
-    "job_started",
-    "job_finished",
-}
+EVENTS = {"workflow_started", "run_info", "resources_info", "job_info", "group_info", "job_started", "job_finished"}
 
 
 class Terminal(logging.Filter):

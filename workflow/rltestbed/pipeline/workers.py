@@ -26,10 +26,7 @@ class Workers:
 
         self.stopped, size = False, min(cores or 1, loky.cpu_count())
         self.pool = loky.ProcessPoolExecutor(
-            size,
-            initializer=_start,
-            initargs=(source, plan, os.getpid()),
-            env=SETTINGS,
+            size, initializer=_start, initargs=(source, plan, os.getpid()), env=SETTINGS
         )
         if size > 1:  # one worker loads what drawing needs while another starts the compiler
             self.pool.submit(_preload, "plot", "summarise", "describe")

@@ -105,7 +105,7 @@ class Pipeline:
         self.folder.check()
         layout, experiments = self.layout, self.study.experiments
         needed = {name: [layout.receipt(name), *layout.tables(name), *layout.run_files[name]] for name in experiments}
-        outdated = [name for name, paths in needed.items() if not all(map(os.path.exists, paths))]
+        outdated = [name for name, paths in needed.items() if not all(map(os.path.exists, map(str, paths)))]
         for name in outdated:
             with self.study.source.located(), under("experiments", name):
                 try_out(experiments[name])

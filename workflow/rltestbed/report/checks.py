@@ -6,34 +6,36 @@ import numpy as np
 import pandas as pd
 
 from rltestbed.config.metrics import METRICS
-from rltestbed.core.numbers import counted, number
+from rltestbed.core.numbers import counted, number, rounded
 from rltestbed.report.markdown import listed, table
 from rltestbed.report.results import MOST_ROWS, Results
 
 VERDICTS = "matches", "under-visited", "differs", "undecided"
 REASONS = {
-    "too few visits": "many runs barely tried the pair, or one that it learns from. That is poor exploration, not a wrong update",
-    "constant step size": "convergence is not expected. The estimates keep moving, and that biases even a correct learner",
+    "too few visits": "many runs barely tried the pair, or one that it learns from. That is no fault of the update",
+    "constant step size": "convergence is not expected. The estimates keep moving, which biases even a correct learner",
     "still moving": "the values were still changing in the second half of the run. A longer run would tell",
     "still exploring": "the rule becomes greedy only in the limit, and an on-policy learner values the exploring too",
     "step size decays too fast": "with a power above 1 the steps add up to too little to reach any target",
     "too few runs": "the interval is too wide to tell",
     "no known fixed point": "the rule gives no probabilities, or the solver found no solution under it",
     "overflow": "the values are not finite",
-    "possible fault": "the step size decays, the pairs are well visited and the values have settled, yet they are wrong",
+    "possible fault": "the step size decays and the well-visited values have settled, yet they are wrong",
 }
+ENOUGH_RUNS = 30  # to hold a mean against a ceiling
 
 
 def warnings(results: Results) -> Iterator[str]:
     """What belongs among the findings, as it casts doubt on the numbers."""
     for (agent, metric), row in results.summary.items():
         if metric == results.main and row.overflowed:
-            yield f"**Overflow:** {row.overflowed:,} of {counted(row.runs, 'run')} of {results.name(agent)}, which has no means."
+            runs = f"{row.overflowed:,} of {counted(row.runs, 'run')}"
+            yield f"**Overflow** in {runs} of {results.name(agent)}, which therefore has no means."
     q_values = results.tables.q_values
     if len(q_values) and len(suspects := q_values.agent[q_values.reason == "possible fault"].unique()):
         yield f"**Possible fault:** {listed(map(results.name, suspects))} settled away from the exact values."
-    if above := list(_above_ceilings(results)):
-        yield f"**Possible fault:** {listed(map(results.name, dict.fromkeys(above)))} beat an exact ceiling."
+    if above := _above_ceilings(results):
+        yield f"**Possible fault:** {listed(map(results.name, above))} beat an exact ceiling."
 
 
 def tally(results: Results) -> Iterator[str]:
@@ -48,24 +50,22 @@ def tally(results: Results) -> Iterator[str]:
 
 def remarks(results: Results) -> Iterator[str]:
     yield from _yardsticks(results)
-    if not any(True for _ in _above_ceilings(results)) and not results.experiment.is_mdp:
-        yield "No agent is above a ceiling by more than sampling error."
     if results.experiment.is_mdp:
         yield from _policies(results)
         yield from _reasons(results)
+    elif results.tables.summary.runs.min() >= ENOUGH_RUNS and not _above_ceilings(results):
+        yield "No agent is above a ceiling by more than sampling error."
 
 
 def verdicts_table(results: Results) -> str:
-    q_values, runs = results.tables.q_values, results.tables.runs
+    q_values, rows = results.tables.q_values, []
     if q_values.empty:
         return ""
-    best, rows = results.reference("optimal_value") or 0.0, []
     for agent in results.contenders[:MOST_ROWS]:
         pairs = q_values[q_values.agent == agent]
-        optimal = np.isclose(runs.greedy_value[runs.agent == agent], best, rtol=1e-7, atol=1e-12).mean()
         reasons = ", ".join(f"{reason} ({count})" for reason, count in _reason_counts(pairs).items())
         counts = [(pairs.verdict == verdict).sum() for verdict in VERDICTS]
-        rows.append([results.label(agent), reasons, *counts, number(optimal, share=True)])
+        rows.append([results.label(agent), reasons, *counts, number(results.tables.optimal_share(agent), share=True)])
     header = [
         "Agent",
         "Why pairs do not match",
@@ -79,44 +79,42 @@ def _reason_counts(pairs: pd.DataFrame) -> dict[str, int]:
     return {reason: count for reason in REASONS if (count := int((pairs.reason == reason).sum()))}
 
 
-def _above_ceilings(results: Results) -> Iterator[str]:
-    """Twice the half-width is about four standard errors, so that an agent at its ceiling is not accused."""
-    for ceiling in results.tables.references.itertuples():
-        if ceiling.name in ("best_reward", "optimal_action_ceiling") and not results.experiment.is_mdp:
-            for agent in [ceiling.agent] if ceiling.agent else results.entrants:
-                row = results.summary[agent, ceiling.metric]
-                if (
-                    row.runs >= 30
-                    and row.sd > 1e-9 * abs(row.mean)
-                    and row.mean - (row.ci_high - row.ci_low) > ceiling.value
-                ):
-                    yield agent
+def _above_ceilings(results: Results) -> list[str]:
+    """On a bandit. A whole interval's width is about four standard errors, so one at its ceiling is not accused."""
+    references, above = results.tables.references, {}
+    for ceiling in references[references.name.isin(["best_reward", "optimal_action_ceiling"])].itertuples():
+        for agent in [ceiling.agent] if ceiling.agent else results.entrants:
+            row = results.summary[agent, ceiling.metric]
+            testable = not results.experiment.is_mdp and row.runs >= ENOUGH_RUNS and row.sd > 1e-9 * abs(row.mean)
+            if testable and row.mean - (row.ci_high - row.ci_low) > ceiling.value:
+                above[agent] = True
+    return list(above)
 
 
 def _yardsticks(results: Results) -> Iterator[str]:
-    metric = "return" if results.experiment.protocol.episodic else "reward"
-    players = {"best": "the best possible play", "random": "random play"}
-    known = {who: value for key, who in players.items() if (value := results.reference(f"{key}_{metric}")) is not None}
-    if known:
-        yield f"{METRICS[metric].title}, exactly: {listed(f'{number(value)} for {who}' for who, value in known.items())}."
+    protocol = results.experiment.protocol
+    metric = "return" if protocol.episodic else "reward"
+    if known := _exactly(results, {f"best_{metric}": "the best possible play", f"random_{metric}": "random play"}):
+        yield f"{METRICS[metric].title}, exactly: {known}."
     if rate := results.reference("lai_robbins_rate"):
         yield (
-            f"The Lai-Robbins rate is {number(rate)} ln t, or {rate * np.log(results.experiment.protocol.horizon):,.1f} "
-            "at the last step. It bounds regret only as t grows without limit, so a curve may lie below it."
+            f"The Lai-Robbins rate is {number(rate)} ln t, or {rate * np.log(protocol.horizon):,.1f} at the last "
+            "step. It bounds regret only as t grows without limit, so a curve may lie below it."
         )
     ceilings = {agent: results.reference("optimal_action_ceiling", agent) for agent in results.contenders[:MOST_ROWS]}
-    if capped := [
-        f"{number(share, share=True)} for {results.name(agent)}" for agent, share in ceilings.items() if share
-    ]:
+    capped = [f"{number(share, share=True)} for {results.name(agent)}" for agent, share in ceilings.items() if share]
+    if capped:
         yield f"Exploring caps the share of optimal actions at 1 - ε + ε/k: {listed(capped)}."
 
 
+def _exactly(results: Results, players: dict[str, str]) -> str:
+    values = {who: results.reference(name) for name, who in players.items()}
+    return listed(f"{number(value)} for {who}" for who, value in values.items() if value is not None)
+
+
 def _policies(results: Results) -> Iterator[str]:
-    optimal, random = (
-        number(value if (value := results.reference(f"{who}_value")) is not None else np.nan)
-        for who in ("optimal", "random")
-    )
-    yield f"From the start, with the discount and no cut-off, the optimal policy is worth {optimal} and random play {random}."
+    values = _exactly(results, {"optimal_value": "the optimal policy", "random_value": "random play"})
+    yield f"Value from the start, with the discount and no cut-off: {values}."
     agents, runs = results.contenders[:MOST_ROWS], results.tables.runs
     limits = {agent: value for agent in agents[:6] if (value := results.reference("limit_return", agent)) is not None}
     if limits:
@@ -137,7 +135,8 @@ def _policies(results: Results) -> Iterator[str]:
 def _reasons(results: Results) -> Iterator[str]:
     q_values = results.tables.q_values
     shown = q_values[q_values.agent.isin(results.contenders[:MOST_ROWS])]
-    yield f"A Q-value matches when its whole interval is within {number(float(f'{q_values.tolerance.iloc[0]:.3g}'))} of the agent's own fixed point."
+    tolerance = rounded(q_values.tolerance.iloc[0], 3)
+    yield f"A Q-value matches when its whole interval is within {tolerance} of the agent's own fixed point."
     if len(several := shown.agent[shown.fixed_points > 1].unique()):
         yield f"There are several fixed points for {listed(map(results.name, several))}. The nearest is used."
     constant = [a for a in results.contenders[:MOST_ROWS] if not results.entrants[a].agent.estimator.step_size.power]

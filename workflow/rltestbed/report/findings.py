@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from rltestbed.config.metrics import METRICS
-from rltestbed.core.numbers import counted, estimate, number
+from rltestbed.core.numbers import counted, estimate, number, rounded
 from rltestbed.report.markdown import listed, table, text
 from rltestbed.report.results import MOST_ROWS, Results
 
@@ -32,12 +32,7 @@ def results_table(results: Results) -> str:
     else:
         wanted = [name for name in experiment.metrics if name != "optimal_action"]
     metrics = list(dict.fromkeys([main, *wanted]))
-    header = [
-        "Agent",
-        METRICS[main].title,
-        "Spread of runs (SD)",
-        *(METRICS[metric].title for metric in metrics[1:]),
-    ]
+    header = ["Agent", METRICS[main].title, "Spread of runs (SD)", *(METRICS[metric].title for metric in metrics[1:])]
     rows = []
     for agent in results.ranked(main)[:MOST_ROWS]:
         sd = results.scores[agent, main].sd
@@ -83,9 +78,7 @@ def _undecided(test: Any, brief: bool = False) -> str:
         return "not tested, as that takes two runs or more"
     if test.difference == 0:
         return "a tie"
-    return (
-        "undecided" if brief else f"undecided (about {float(f'{test.runs_needed:.2g}'):,.0f} runs each would settle it)"
-    )
+    return "undecided" if brief else f"undecided (about {rounded(test.runs_needed, 2)} runs each would settle it)"
 
 
 def _tuning(results: Results) -> Iterator[str]:

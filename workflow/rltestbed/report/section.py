@@ -14,7 +14,7 @@ CAPTIONS = {
     "sensitivity": "The mean over all runs at each setting, with 95% bands on curves.",
     "curves": "Means over runs, with 95% bands.",
     "opening": "The first steps, close up.",
-    "grid": "State values and greedy moves: exact, and from each agent's mean Q-values over runs. The path takes each move's likeliest outcome.",
+    "grid": "State values and greedy moves: exact, and from each agent's mean Q-values over runs.",
     "q_curves": "Mean Q-values over up to 100 runs of each seed, with 95% bands, against the exact values.",
     "q_values": "Each pair's final Q-value, averaged over runs, against its exact value.",
     "weights": "The weight that an arm's estimate gives to each of its past rewards, and to its initial value.",

@@ -17,8 +17,9 @@ def describe(experiment: Experiment) -> str:
     if isinstance(environment, Bandit):
         sentences = list(_bandit(environment))
     else:
-        size = f"{counted(len(experiment.table.states), 'state')} and {counted(environment.estimates(), 'state-action pair')}"
-        sentences = [f"{environment.describe()}, with {size}. The discount is {protocol.discount:g}."]
+        states, pairs = counted(len(experiment.table.states), "state"), counted(environment.estimates(), "pair")
+        sentences = [f"{environment.describe()}, with {states} and {pairs} of state and action."]
+        sentences.append(f"The discount is {protocol.discount:g}.")
         if protocol.episodic or protocol.cut_off < protocol.horizon:
             sentences.append(f"An episode is cut off after {counted(protocol.cut_off, 'step')}.")
     runs, seeds = len(experiment.seeds) * protocol.runs, counted(len(experiment.seeds), "seed")
@@ -33,9 +34,7 @@ def agents_table(experiment: Experiment) -> str:
     for entrant in experiment.entrants:
         groups.setdefault(entrant.group, []).append(entrant)
     return table(
-        ["Agent", "Settings"],
-        ((text(points[0].group_label), _settings(points)) for points in groups.values()),
-        2,
+        ["Agent", "Settings"], ((text(points[0].group_label), _settings(points)) for points in groups.values()), 2
     )
 
 
@@ -55,7 +54,7 @@ def _bandit(bandit: Bandit) -> Iterator[str]:
     opening, *changes = bandit.walks()
     yield f"A bandit with {counted(len(opening.centers), 'arm')}: {bandit.describe()}."
     if opening.spread:
-        yield f"Each run draws the means anew, with mean {opening.centers[0]:g} and standard deviation {opening.spread:g}."
+        yield f"Each run draws the means anew, around {opening.centers[0]:g} (standard deviation {opening.spread:g})."
     elif len(set(opening.centers)) == 1:
         yield f"The means all start at {opening.centers[0]:g}."
     else:

@@ -65,13 +65,7 @@ class BanditSimulation(Simulation):
         self.settings = pack(job.setup.agent), pack(bandit), self.walks[1].drift or None
         numbers = [(name, float) for name in ("best", "total_reward", "total_optimal")]
         self.run_layout = layout(
-            [
-                ("streams", STREAMS),
-                ("arm", np.uint32),
-                *numbers,
-                ("now", float, (3,)),
-                ("means", float, (arms,)),
-            ]
+            [("streams", STREAMS), ("arm", np.uint32), *numbers, ("now", float, (3,)), ("means", float, (arms,))]
         )
         warmup = job.setup.agent.warmup_pulls * arms
         self.end_of_warmup = warmup if bandit.stationary() and warmup < self.protocol.horizon else 0

@@ -108,17 +108,7 @@ class Simulation:
 
     def _advance(self, done: int, until: int, point: int) -> int:
         opening = self.first == 0
-        arguments: Any = (
-            done,
-            until,
-            self.times,
-            point,
-            self.sums,
-            opening,
-            self.runs,
-            self.states,
-            *self.settings,
-        )
+        arguments: Any = (done, until, self.times, point, self.sums, opening, self.runs, self.states, *self.settings)
         self.kernel = self.kernel or compiled(type(self).loop, arguments, self.code, self.plugin_files)
         try:
             return self.kernel(*arguments)

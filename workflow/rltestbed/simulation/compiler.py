@@ -24,10 +24,7 @@ from rltestbed.simulation.structs import BUILT_IN, make_compilable, member_type
 
 LOOP = BUILT_IN | {"forceinline": False, "nogil": True}
 
-if platform.machine() in (
-    "x86_64",
-    "AMD64",
-):  # or LLVM turns choices into branches, and chance defeats prediction
+if platform.machine() in ("x86_64", "AMD64"):  # or LLVM turns choices into branches, and chance defeats prediction
     llvm.set_option("rltestbed", "-x86-cmov-converter=false")
 
 _kernels: dict[str, Callable] = {}

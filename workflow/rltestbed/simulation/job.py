@@ -12,10 +12,7 @@ from rltestbed.core.plugins import code_of, file_of
 from rltestbed.environments.environment import Environment, Mdp
 
 EVERY_STEP_UP_TO = 5000
-PATH_PAIRS, PATH_RUNS = (
-    16,
-    100,
-)  # Q-values are followed through time in MDPs this small, in this many runs a job
+PATH_PAIRS, PATH_RUNS = (16, 100)  # Q-values are followed through time in MDPs this small, in this many runs a job
 
 
 @lru_cache(maxsize=32)
@@ -63,10 +60,7 @@ class Setup:
     @cached_property
     def code(self) -> str:
         """A fingerprint of the code that can affect the runs. An MDP's own code acts only through its table."""
-        modules = (
-            "rltestbed.simulation.runfile",
-            f"rltestbed.simulation.{'td' if self.agent.learner else 'bandit'}",
-        )
+        modules = ("rltestbed.simulation.runfile", f"rltestbed.simulation.{'td' if self.agent.learner else 'bandit'}")
         parts = self._compiled_parts()
         return digest([module_digest(module) for module in modules], [code_of(type(part)) for part in parts])
 

@@ -39,12 +39,7 @@ def write_runs(file: BinaryIO, job: Job, batches: Iterable[Columns], curves: Ite
     groups = _row_groups(batches)
     first = next(groups)
     schema = pa.schema([*first.schema, *CURVE_FIELDS], metadata={METADATA_KEY: json.dumps(_describe(job))})
-    options = {
-        "use_dictionary": False,
-        "write_statistics": False,
-        "write_page_checksum": True,
-        "compression": "lz4",
-    }
+    options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True, "compression": "lz4"}
     with pq.ParquetWriter(file, schema, **options) as writer:
         writer.write_table(_padded(first, schema))
         for group in groups:

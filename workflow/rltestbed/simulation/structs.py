@@ -38,7 +38,7 @@ class Struct(types.Record):
     """If it has a field `k`, its arrays appear cut to that length."""
 
     def __init__(self, dtype: np.dtype) -> None:
-        metadata, fields = dtype.metadata or {}, dict(dtype.fields or {})
+        metadata, fields = dict[str, Any](dtype.metadata or {}), dict(dtype.fields or {})
         owner = metadata.get("owner", object)
         self.owner, self.constants = f"{owner.__qualname__} {code_of(owner)}", metadata.get("constants", {})
         self.ragged = metadata.get("ragged", False)
@@ -128,13 +128,11 @@ def make_compilable(function: FunctionType) -> None:
     named = [function.__globals__.get(name) for name in names]
     named += [vars(module).get(name) for module in named if isinstance(module, ModuleType) for name in names]
     for callee in named:
-        file = callee.__code__.co_filename if isinstance(callee, FunctionType) else None
-        if file and (is_users_file(file) or Path(file).is_relative_to(PACKAGE)):
-            make_compilable(callee)
+        if isinstance(callee, FunctionType):
+            file = callee.__code__.co_filename
+            if is_users_file(file) or Path(file).is_relative_to(PACKAGE):
+                make_compilable(callee)
 
 
 def _names_in(code: CodeType) -> list[str]:
-    return [
-        *code.co_names,
-        *(name for c in code.co_consts if isinstance(c, CodeType) for name in _names_in(c)),
-    ]
+    return [*code.co_names, *(name for c in code.co_consts if isinstance(c, CodeType) for name in _names_in(c))]

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from rltestbed.agents.agent import Agent
 from rltestbed.agents.learner import Step
 from rltestbed.core.random import Random
 from rltestbed.environments.table import END, Table
@@ -34,7 +33,7 @@ def draw(outcomes: np.ndarray, first: int, count: int, rng: Random) -> int:
     return first
 
 
-def act(run: Any, states: np.ndarray, agent: Agent, task: Any, pairs: np.ndarray, outcomes: np.ndarray) -> None:
+def act(run: Any, states: np.ndarray, agent: Any, task: Any, pairs: np.ndarray, outcomes: np.ndarray) -> None:
     """Choose an action, unless one is drawn already, and see what comes of it."""
     if run.clock == 0:
         run.state = outcomes[draw(outcomes, 0, task.starts, run.streams.world)].to
@@ -44,14 +43,9 @@ def act(run: Any, states: np.ndarray, agent: Agent, task: Any, pairs: np.ndarray
     run.outcome = draw(outcomes, pair.first, pair.count, run.streams.world)
 
 
-def update(run: Any, states: np.ndarray, agent: Agent, task: Any, pairs: np.ndarray, outcomes: np.ndarray) -> None:
+def update(run: Any, states: np.ndarray, agent: Any, task: Any, pairs: np.ndarray, outcomes: np.ndarray) -> None:
     """Learn from that step, count it, and move on."""
-    rng, action, pair, outcome = (
-        run.streams.agent,
-        run.action,
-        pairs[run.state, run.action],
-        outcomes[run.outcome],
-    )
+    rng, action, pair, outcome = (run.streams.agent, run.action, pairs[run.state, run.action], outcomes[run.outcome])
     state, next_state, next_action = states[run.state], states[outcome.to], action
     reward = outcome.reward + outcome.noise * run.streams.rewards.normal() if outcome.noise else outcome.reward
     error = state.q[action] - pair.optimal_q
@@ -98,7 +92,7 @@ def learn(
     opening: bool,
     runs: np.ndarray,
     states: np.ndarray,
-    agent: Agent,
+    agent: Any,
     task: Any,
     pairs: np.ndarray,
     outcomes: np.ndarray,
@@ -160,7 +154,7 @@ class TdSimulation(Simulation):
         super().__init__(job, table.action_counts)
         self.optimal_q = optimum(table, self.discount).q
         self.offered, pairs, outcomes = _lay_out(table, self.discount)
-        fields = [("discount", float), ("per_pair", float), ("cut_off", np.int64), ("starts", np.int64)]
+        fields: list[tuple] = [("discount", float), ("per_pair", float), ("cut_off", np.int64), ("starts", np.int64)]
         values = self.discount, 1 / len(table.actions), protocol.cut_off, np.count_nonzero(table.start)
         task = np.array([values], layout(fields, constants={"episodic": episodic}))[0]
         self.settings = pack(job.setup.agent), task, pairs, outcomes, np.zeros(MOST_RUNS, np.uint64)
@@ -173,7 +167,7 @@ class TdSimulation(Simulation):
 
     def start(self) -> None:
         self.runs["squared_error"] = np.square(self.agent.estimator.initial_value - self.optimal_q).sum()
-        self.q_halfway, self.path = self._by_pair("q"), []
+        self.q_halfway, self.path = self._by_pair("q"), list[np.ndarray]()
 
     def pauses(self) -> list[int]:
         return [self.protocol.horizon // 2, *(self.path_times if self.first < PATH_RUNS else [])]
@@ -200,14 +194,8 @@ class TdSimulation(Simulation):
             gained = runs["total_reward"] - before["total_reward"]
             metrics["return"] = runs["total_reward"] / episodes
             metrics["final_return"] = gained / (episodes - self.protocol.final_start)
-            metrics["optimal_first_action"], metrics["greedy_ends"] = (
-                runs["total_first_optimal"] / episodes,
-                ends,
-            )
-        columns = self.flag_overflow(metrics) | {
-            "steps": runs["steps"].astype(int),
-            "cut_offs": runs["cut_offs"],
-        }
+            metrics["optimal_first_action"], metrics["greedy_ends"] = (runs["total_first_optimal"] / episodes, ends)
+        columns = self.flag_overflow(metrics) | {"steps": runs["steps"].astype(int), "cut_offs": runs["cut_offs"]}
         columns |= {
             "q": q,
             "q_change": (q - self.q_halfway).astype(np.float32),

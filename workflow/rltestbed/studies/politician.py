@@ -9,26 +9,11 @@ import pandas as pd
 from rltestbed.analysis.claims import Judgement, verdict
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.experiment import Experiment
-from rltestbed.core.numbers import number
-from rltestbed.exact.model import model_of
-from rltestbed.exact.optimal import optimum
+from rltestbed.core.numbers import number, rounded
 from rltestbed.report.markdown import listed, table, text
+from rltestbed.studies._article import LEARNERS, PAIRS, PUBLISHED, cells, fits_the_article
+from rltestbed.studies._slipped_sarsa import is_it_a_bug
 
-PAIRS = [("HEALTHY", "HONESTY"), ("HEALTHY", "CHEAT"), ("CORRUPTED", "HONESTY"), ("CORRUPTED", "CHEAT")]
-PUBLISHED = {  # one run each, in the order of PAIRS
-    ("q_learning", "softmax"): [9.659, 19.639, 16.561, 12.189],
-    ("q_learning", "ε = 0"): [10.170, 19.771, 15.984, 12.439],
-    ("q_learning", "ε = 0.25"): [10.362, 19.840, 16.740, 13.071],
-    ("sarsa", "softmax"): [-1.768, 15.749, 4.781, -0.091],
-    ("sarsa", "ε = 0"): [-0.900, 15.556, 4.661, -0.547],
-    ("sarsa", "ε = 0.25"): [-1.057, 12.422, 5.606, 0.600],
-}
-EPSILON_OF = {
-    "softmax": 0.0,
-    "ε = 0": 0.0,
-    "ε = 0.25": 0.25,
-}  # the article gives no temperature: taken as greedy
-LEARNERS = {"sarsa": "SARSA", "q_learning": "Q-learning"}
 EQUALLY_FAST = 2  # a factor
 
 
@@ -42,10 +27,7 @@ class Learned:
         for entrant in experiment.entrants:
             settings = entrant.agent.settings()
             rule = f"ε = {settings['epsilon']}" if "epsilon" in settings else str(settings["explore"])
-            key = (
-                str(settings["learner"]),
-                rule if (settings["learner"], rule) not in self.agent else entrant.name,
-            )
+            key = (str(settings["learner"]), rule if (settings["learner"], rule) not in self.agent else entrant.name)
             rows = tables.q_values[tables.q_values.agent == entrant.name]
             self.values[key], self.agent[key] = rows.set_index(["state", "action"]).loc[PAIRS], entrant.name
 
@@ -64,7 +46,7 @@ class Learned:
 
 
 def claims(experiment: Experiment, tables: Tables) -> Iterator[Judgement]:
-    if not _applies(experiment):
+    if not fits_the_article(experiment):
         return
     ours = Learned(experiment, tables)
     same_rule = [
@@ -85,53 +67,17 @@ def finding(experiment: Experiment, tables: Tables) -> str:
         for each in judged
         if each.verdict != "holds"
     ]
-    opening = f"On a reconstruction of its problem, {len(judged) - len(doubts)} of the article's {len(judged)} conclusions hold."
+    holding = f"{len(judged) - len(doubts)} of the article's {len(judged)} conclusions"
+    opening = f"On a reconstruction of its problem, {holding} hold."
     return " ".join([opening, *doubts]) if judged else ""
 
 
 def write(experiment: Experiment, tables: Tables) -> str:
-    if not _applies(experiment):
+    if not fits_the_article(experiment):
         return "This appendix needs the politician problem's two states and two actions, and a discount below 1."
     ours = Learned(experiment, tables)
     parts = [_beside_the_article(ours), _conclusions(experiment, ours, tables), _why_sarsa_differs(ours)]
-    return "\n\n".join([*parts, _is_it_a_bug(experiment)])
-
-
-def slipped_sarsa(experiment: Experiment, epsilon: float, slipped: bool = True) -> np.ndarray:
-    """ε-greedy SARSA's fixed point if it draws its next action from the row of the state that it is leaving:
-
-    Q(s, a) = r + γ·Σ P(s' | s, a)·Σ π(a' | s)·Q(s', a'), where correct SARSA has π(a' | s').
-    """
-    model, order, discount = model_of(experiment.table), _order(experiment), experiment.protocol.discount
-    states = model.table.state_of_pair[order[::2]]
-    rewards, chances = (
-        model.rewards[order].reshape(2, 2),
-        model.transitions.toarray()[order][:, states].reshape(2, 2, 2),
-    )
-    q = optimum(experiment.table, discount).q[order].reshape(2, 2)
-    for _ in range(10_000):
-        greedy = q == q.max(axis=1, keepdims=True)
-        policy = (1 - epsilon) * greedy / greedy.sum(axis=1, keepdims=True) + epsilon / 2
-        last, q = (
-            q,
-            rewards + discount * np.einsum("sat,sb,tb->sa" if slipped else "sat,tb,tb->sa", chances, policy, q),
-        )
-        if np.abs(q - last).max() < 1e-10:
-            return q.ravel()
-    return np.full(4, np.nan)
-
-
-def _applies(experiment: Experiment) -> bool:
-    return experiment.is_mdp and experiment.protocol.discount < 1 and sorted(_names(experiment)) == sorted(PAIRS)
-
-
-def _names(experiment: Experiment) -> list[tuple[str, str]]:
-    mdp = experiment.table
-    return [(mdp.states[state], action) for state, action in zip(mdp.state_of_pair, mdp.actions, strict=True)]
-
-
-def _order(experiment: Experiment) -> list[int]:
-    return [_names(experiment).index(pair) for pair in PAIRS]
+    return "\n\n".join([*parts, is_it_a_bug(experiment)])
 
 
 def _title(key: tuple[str, str]) -> str:
@@ -163,31 +109,24 @@ def _on_speed(claim: str, ours: Learned, settling: pd.DataFrame) -> Judgement:
     fails = any(team.ci_low.max() > EQUALLY_FAST * team.ci_high.min() for team in teams)
     medians = pd.concat(teams)["median"]
     return Judgement(
-        claim,
-        expected,
-        f"medians from {_step(medians.min())} to {_step(medians.max())}",
-        verdict(holds, fails),
+        claim, expected, f"medians from {_step(medians.min())} to {_step(medians.max())}", verdict(holds, fails)
     )
 
 
 def _step(step: float) -> str:
-    return "never" if np.isinf(step) else number(float(f"{step:.2g}"))
-
-
-def _cells(values: object) -> list[str]:
-    return [f"{value:.2f}" for value in np.asarray(values, float)]
+    return "never" if np.isinf(step) else rounded(step, 2)
 
 
 def _beside_the_article(ours: Learned) -> str:
     rows = []
     for key, values in sorted(ours.values.items(), key=lambda item: item[0][0] != "sarsa"):
         marks = [" †" if each == "under-visited" else "" for each in values.verdict]
-        cells = [
+        learned = [
             f"{row.mean:.2f}{mark} ({row.visits:,.{int(row.visits < 10)}f})"
             for row, mark in zip(values.itertuples(), marks, strict=True)
         ]
-        rows += [[text(_title(key)), "ours (visits)", *cells], ["", "exact", *_cells(values.fixed_point)]]
-        rows += [["", "published", *_cells(PUBLISHED[key])]] if key in PUBLISHED else []
+        rows += [[text(_title(key)), "ours (visits)", *learned], ["", "exact", *cells(values.fixed_point)]]
+        rows += [["", "published", *cells(PUBLISHED[key])]] if key in PUBLISHED else []
     return (
         "### Beside the article\n\n"
         "The published values are the article's, from one run each. Ours are means over runs of the reconstructed "
@@ -201,10 +140,9 @@ def _conclusions(experiment: Experiment, ours: Learned, tables: Tables) -> str:
         f"{i}. {each.claim}: **{each.verdict}** ({text(each.measured)})."
         for i, each in enumerate(claims(experiment, tables), 1)
     ]
-    best = float(tables.references.value[tables.references.name == "optimal_value"].iloc[0])
     settling, rows = tables.settling.set_index("agent"), []
     for key, agent in sorted(ours.agent.items(), key=lambda item: item[0][0] != "sarsa"):
-        locked = (~np.isclose(tables.runs.greedy_value[tables.runs.agent == agent], best)).mean()
+        locked = 1 - tables.optimal_share(agent)
         row, used = settling.loc[agent], int((ours.values[key].verdict != "under-visited").sum())
         interval = f"{_step(row['median'])} ({_step(row.ci_low)} to {_step(row.ci_high)})"
         rows.append([text(_title(key)), used, interval, number(row.never, share=True), number(locked, share=True)])
@@ -217,9 +155,9 @@ def _conclusions(experiment: Experiment, ours: Learned, tables: Tables) -> str:
     ]
     return (
         "### The article's four conclusions\n\n" + "\n".join(judged) + "\n\n"
-        f"The first three are tested on the pairs without a †, and count a gap above {ours.tolerance:.2f}. For the fourth, a run "
-        "settles at the step after which its values for the greedy actions stay that close to its own fixed point. "
-        f"“Equally fast” means within a factor of {EQUALLY_FAST}.\n\n" + table(header, rows)
+        f"The first three are tested on the pairs without a †, and count a gap above {ours.tolerance:.2f}. "
+        "For the fourth, a run settles at the step after which its values for the greedy actions stay that close to "
+        f"its own fixed point. “Equally fast” means within a factor of {EQUALLY_FAST}.\n\n" + table(header, rows)
     )
 
 
@@ -242,45 +180,4 @@ def _why_sarsa_differs(ours: Learned) -> str:
             else "Here no rule moves it beyond the tolerance. "
         )
         + (f"Our SARSA matches its own fixed point on all four pairs under {listed(reached)}." if reached else "")
-    )
-
-
-def _is_it_a_bug(experiment: Experiment) -> str:
-    published = {who: np.array([PUBLISHED[who, rule] for rule in EPSILON_OF]) for who in LEARNERS}
-    slipped, correct = (
-        np.array([slipped_sarsa(experiment, e, slip) for e in EPSILON_OF.values()]) for slip in (True, False)
-    )
-    best = optimum(experiment.table, experiment.protocol.discount).q[_order(experiment)]
-    fits = {
-        "Published SARSA against correct SARSA": published["sarsa"] - correct,
-        "Published SARSA against SARSA with the slip": published["sarsa"] - slipped,
-        "Published Q-learning against Q\\*": published["q_learning"] - best,
-    }
-    rms = [float(np.sqrt(np.square(gap).mean())) for gap in fits.values()]
-    greedy = {who: np.reshape(PUBLISHED[who, "ε = 0"], (2, 2)).max(axis=1) for who in LEARNERS}
-    apart = listed(f"{gap:.1f}" for gap in greedy["q_learning"] - greedy["sarsa"])
-    reading = (
-        "The slip fits far better. It could also explain how ε = 0 learned values for actions that it should never take: "
-        "if both learners chose from the wrong row, Q-learning's target would be immune and its values still right."
-        if rms[1] < rms[0] / 3
-        else "On the problem as configured here, the slip does not fit clearly better."
-    )
-    points = [
-        [f"With the slip, {rule}", *_cells(q)] for rule, q in zip(EPSILON_OF, slipped, strict=True) if rule != "softmax"
-    ]
-    return "\n\n".join(
-        [
-            "### Is the published SARSA a bug?",
-            "Very probably. At ε = 0 both published learners have the same greedy policy, so in *any* MDP their "
-            f"converged values for its two actions must agree. The published values are {apart} apart.",
-            "Suppose that the next action is drawn from the row of the state being left, rather than the state "
-            "being entered. That slip has fixed points of its own:",
-            table(["Exact", *map(", ".join, PAIRS)], points),
-            table(
-                ["Twelve values, with softmax taken as greedy", "RMS distance"],
-                zip(fits, _cells(rms), strict=True),
-            ),
-            f"{reading} Take this as a likely cause, not a finding: the reconstruction was fitted under this very "
-            "hypothesis, and a similar slip fits about as well.",
-        ]
     )
