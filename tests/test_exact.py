@@ -13,11 +13,11 @@ from helpers import CLIFF, TESTBED, epsilon, experiment_of, mdp, table_of
 from rltestbed import Outcome, StudyError
 from rltestbed.environments.table import tabulate
 from rltestbed.exact import bandits, optimal
-from rltestbed.exact.fixed_points import fixed_points, rule_policy
 from rltestbed.exact.horizon import reward_per_step, total_reward
 from rltestbed.exact.model import model_of
 from rltestbed.exact.optimal import optimum
 from rltestbed.exact.policies import greedy_values, start_values
+from rltestbed.simulation.long_run import limit_policy, limit_values
 
 
 def best_value(environment, discount):
@@ -156,8 +156,8 @@ def test_the_cliffs_start():
 
 def test_epsilon_greedy_on_the_cliff():
     model, sarsa = model_of(table_of(CLIFF)), agent_of(CLIFF, learner="sarsa", **epsilon(0.1))
-    (own,), best = fixed_points(model, sarsa, 1.0), optimum(model.table, 1.0).q
-    policies = np.array([rule_policy(model, sarsa, q) for q in (own, best)])
+    (own,), best = limit_values(model, sarsa, 1.0), optimum(model.table, 1.0).q
+    policies = np.array([limit_policy(model, sarsa, q) for q in (own, best)])
     assert start_values(model, policies, 1.0)[0] == pytest.approx([-20.707677, -50.800048], abs=1e-6)
     assert greedy_values(model, own[None], 1.0)[0] == pytest.approx([-15])
 
@@ -165,7 +165,7 @@ def test_epsilon_greedy_on_the_cliff():
 def test_softmax_can_have_several_fixed_points():
     problem = mdp({"s": {"a": [go("s", 1)], "b": [go("end", 0)]}})
     agent = agent_of(problem, learner="sarsa", explore="softmax", temperature=4)
-    found = sorted(q[0] for q in fixed_points(model_of(table_of(problem)), agent, 0.98))
+    found = sorted(q[0] for q in limit_values(model_of(table_of(problem)), agent, 0.98))
     # Q(a) = x solves x = 1 + γ·x / (1 + exp(-x / τ)). Its stable roots are where x - (...) rises through 0.
     x = np.linspace(0, 60, 600_001)
     excess = x - 1 - 0.98 * x / (1 + np.exp(-x / 4))

@@ -8,7 +8,7 @@ from rltestbed.exact.model import model_of
 
 
 def grid_cells(table: Table, picture: list[str], q: np.ndarray) -> pd.DataFrame:
-    """`path` numbers the cells that greedy moves visit from the start, taking each move's likeliest outcome."""
+    """`path` numbers the cells that greedy moves visit from the start, by each move's likeliest way out."""
     model, q = model_of(table), np.nan_to_num(q)
     values = model.best(q)
     greedy = model.ties_for_best(q)
@@ -18,7 +18,8 @@ def grid_cells(table: Table, picture: list[str], q: np.ndarray) -> pd.DataFrame:
     while state != END and state not in path:
         path[state] = len(path)
         first, last = table.first_outcome[best_pair[state] : best_pair[state] + 2]
-        state = int(table.to[first + table.probability[first:last].argmax()])
+        leaving = table.probability[first:last] * (table.to[first:last] != state)
+        state = int(table.to[first + leaving.argmax()])
     cells = []
     for row, text in enumerate(picture):
         for column, symbol in enumerate(text):

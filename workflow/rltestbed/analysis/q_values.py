@@ -8,9 +8,9 @@ from rltestbed.agents.agent import Agent
 from rltestbed.analysis.statistics import Moments, median_interval
 from rltestbed.config.experiment import Experiment
 from rltestbed.environments.environment import Mdp
-from rltestbed.exact.fixed_points import aims_at_optimum, fixed_points, rule_policy
 from rltestbed.exact.model import model_of, reachable
 from rltestbed.exact.optimal import optimum
+from rltestbed.simulation.long_run import aims_at_optimum, limit_policy, limit_values
 from rltestbed.simulation.runfile import Columns
 
 FEW_VISITS = 30
@@ -39,7 +39,7 @@ class QCheck:
         self.experiment, self.agent, self.discount = experiment, agent, experiment.protocol.discount
         self.model = model_of(experiment.table)
         self.optimal = optimum(experiment.table, self.discount).q
-        self.solutions = fixed_points(self.model, agent, self.discount)
+        self.solutions = limit_values(self.model, agent, self.discount)
         self.targets = self.solutions or [np.full(self.model.pairs, np.nan)]
         self.sources = [self._bootstrapped_from(target) for target in self.targets]
         self.starved_runs = np.zeros((len(self.targets), self.model.pairs))
@@ -63,7 +63,7 @@ class QCheck:
     def limit_policy(self) -> np.ndarray | None:
         if not self.solutions or not (self.agent.rule.has_probabilities() or self.agent.rule.greedy_in_the_limit()):
             return None
-        return rule_policy(self.model, self.agent, self.solutions[self.nearest])
+        return limit_policy(self.model, self.agent, self.solutions[self.nearest])
 
     def values(self) -> dict[str, np.ndarray]:
         target, interval, tolerance = (self.targets[self.nearest], self.q.interval(), tolerance_of(self.experiment))
@@ -90,8 +90,8 @@ class QCheck:
         # In the second half of its n updates, a learner closes at least about (1 - γ)·α(n)·n/2 of its gap.
         n = max(np.min(self.visits / self.q.count, where=~starved, initial=self.experiment.protocol.horizon), 1)
         closing = (1 - self.discount or 0.01) * self.agent.estimator.step_size.at(n) * n / 2
-        drift, slowest = np.abs(self.movement.mean), gap * min(closing, 0.1)
-        yield drift - self.movement.half_width() > slowest, "still moving"
+        moved, margin = np.abs(self.movement.mean), self.movement.half_width()
+        yield moved - margin > gap * min(closing, 0.03), "still moving"
         yield everywhere & (power == 0), "constant step size"
         sources = self.sources[self.nearest]
         graph = self.model.mixer(sources) @ self.model.transitions
@@ -99,14 +99,14 @@ class QCheck:
         yield self.model.transitions @ upstream > 0, "too few visits"
         on_policy = bool(self.agent.learner and self.agent.learner.on_policy)
         yield everywhere & on_policy & self.agent.rule.greedy_in_the_limit(), "still exploring"
-        yield drift + self.movement.half_width() > slowest, "still moving"
+        yield moved + margin > gap * min(closing, 0.1), "still moving"  # or at least not shown to have settled
 
     def _bootstrapped_from(self, target: np.ndarray) -> np.ndarray:
         if np.isnan(target).any():
             return np.ones(self.model.pairs, bool)
         if aims_at_optimum(self.agent):
             return self.model.ties_for_best(target)
-        return rule_policy(self.model, self.agent, target) > 0
+        return limit_policy(self.model, self.agent, target) > 0
 
     def over_time(self) -> dict[str, np.ndarray]:
         return Moments.of(np.concatenate(self.paths)).interval()

@@ -42,6 +42,11 @@ class Table:
         return np.diff(self.first_pair)
 
     @cached_property
+    def offered(self) -> np.ndarray:
+        """Which slots of a grid of states × actions are pairs."""
+        return np.arange(self.action_counts.max()) < self.action_counts[:, None]
+
+    @cached_property
     def state_of_pair(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.states)), self.action_counts)
 

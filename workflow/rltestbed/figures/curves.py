@@ -82,8 +82,9 @@ def _on_scale(references: pd.DataFrame | None, metric: str, looks: dict[str, Loo
 
 def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
     """Every early point, where the detail is, and evenly spaced later ones. Nothing is smoothed."""
-    kept = np.union1d(np.arange(min(len(rows), 50)), np.linspace(0, len(rows) - 1, MOST_POINTS).astype(int))
-    return rows.iloc[kept]
+    t = rows.t.to_numpy()
+    wanted = (np.geomspace if t[-1] > LOG_TIME_BEYOND else np.linspace)(1, t[-1], MOST_POINTS).round()
+    return rows.iloc[np.union1d(np.arange(min(len(t), 50)), np.searchsorted(t, wanted))]
 
 
 def _frame(panel: Axes, metric: str, time: str, horizon: int, scale: tuple, references: list[pd.Series]) -> None:

@@ -21,19 +21,21 @@ def plot_sensitivity(
     """A curve for each agent with one swept setting, and a heat map for each with more."""
     metric = metric or summary.metric.iloc[0]
     points = agents.merge(summary.loc[summary.metric == metric, ["agent", "mean", "ci_low", "ci_high"]], on="agent")
+    keys = {key for swept in points.swept for key in swept.split()}
+    points = points.assign(**{key: points[key].map(show) for key in keys})  # as text, however they were read
     points["chosen"] = points.agent.isin([] if tuning is None or tuning.empty else tuning.agent)
     groups = [rows for _, rows in points[points.swept != ""].groupby("group", sort=False)]
     curves = [rows for rows in groups if " " not in rows.swept.iloc[0]]
     levels = {row.mean: style.look(row.label, row.look) for row in points[points.swept == ""][:6].itertuples()}
-    keys = [Line2D([], [], color=look.colour, label=look.label, **OWN_LIMIT) for look in levels.values() if curves]
+    legend = [Line2D([], [], color=look.colour, label=look.label, **OWN_LIMIT) for look in levels.values() if curves]
     if points.chosen.any():
-        keys.append(Line2D([], [], linestyle="", label="Chosen on the even seeds", **_RING, markersize=11))
+        legend.append(Line2D([], [], linestyle="", label="Chosen on the even seeds", **_RING, markersize=11))
     sheet = Sheet(10 if len(curves) > 1 else 7, left=0.75 if len(curves) == len(groups) else 1.6, right=0.3)
-    if keys:
-        sheet.legend(keys)
+    if legend:
+        sheet.legend(legend)
     panels: list[Axes] = []
     for first in range(0, len(curves), 4):
-        panels += sheet.row(len(curves[first : first + 4]), columns=min(len(curves), 4), gap=0.25, above=0.25)
+        panels += sheet.row(len(curves[first : first + 4]), columns=min(len(curves), 4), gap=0.25, above=0.35)
         panels[first].set_ylabel(METRICS[metric].title)
     for number, (panel, rows) in enumerate(zip(panels, curves, strict=True)):
         _curve(panel, rows)
@@ -58,10 +60,10 @@ _RING: dict = {"marker": "o", "markerfacecolor": "none", "markeredgecolor": INK}
 def _curve(panel: Axes, rows: pd.DataFrame) -> None:
     key = rows.swept.iloc[0]
     x = pd.to_numeric(rows[key], errors="coerce")
-    if x.isna().any() or rows[key].dtype == bool or (x.min() <= 0 and np.ptp(np.diff(np.sort(x)).round(9)) > 0):
+    if x.isna().any() or (x.min() <= 0 and np.ptp(np.diff(np.sort(x)).round(9)) > 0):
         rows = rows if x.isna().any() else rows.iloc[np.argsort(x)]
         x = pd.Series(range(len(rows)), rows.index)  # categories, or an uneven grid that has no logarithm
-        panel.set_xticks(x, [show(value) for value in rows[key]])
+        panel.set_xticks(x, list(rows[key]))
     elif x.min() > 0 and x.max() >= 8 * x.min():
         style.log_x(panel)
         marked = np.sort(x)[:: -(-len(x) // 4)]
@@ -78,11 +80,11 @@ def _heat_map(sheet: Sheet, rows: pd.DataFrame, metric: str) -> None:
     """The setting with the most values runs across; each combination of the others is a row."""
     across, *others = sorted(rows.swept.iloc[0].split(), key=lambda key: -rows[key].nunique())
     rows = rows.sort_values([*others, across], key=lambda c: pd.to_numeric(c, errors="coerce"), kind="stable")
-    x, columns = pd.factorize(rows[across].map(show))
-    y, lines = pd.factorize(rows[others].map(show).agg(", ".join, axis=1))
+    x, columns = pd.factorize(rows[across])
+    y, lines = pd.factorize(rows[others].agg(", ".join, axis=1))
     values = np.full((len(lines), len(columns)), np.nan)
     values[y, x] = rows["mean"].where(np.isfinite(rows["mean"]))
-    (panel,) = sheet.row(1, height=min(0.4 * len(lines) + 0.6, 5), above=0.25, beside=1.0)
+    (panel,) = sheet.row(1, height=min(0.4 * len(lines) + 0.6, 5), above=0.4, beside=1.0)
     image = panel.imshow(
         values, aspect="auto", origin="lower", cmap="viridis" if METRICS[metric].sign > 0 else "viridis_r"
     )

@@ -143,8 +143,8 @@ class Sheet:
         panels = [self.figure.add_axes((0, 0, 1, 1)) for _ in range(count)]
         for column, panel in enumerate(panels):
             self.placed.append((panel, (self.left + column * (width + gap), self.depth, width, height)))
-            for axis in panel.xaxis, panel.yaxis:
-                axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
+            for axis, ticks in (panel.xaxis, 5 if width > 2.2 else 3), (panel.yaxis, 5):
+                axis.set_major_locator(ticker.MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
                 axis.set_major_formatter(tick_label)
         self.depth += height + below
         return panels
@@ -182,12 +182,8 @@ def band(panel: Axes, x: Any, rows: pd.DataFrame, look: Look, **line: Any) -> No
         "marker": look.marker,
         "markevery": slice(every * (7 + MARKERS.index(look.marker)) // 7 - 1, None, every),
     }
-    panel.plot(
-        x,
-        mean,
-        color=look.colour,
-        **marks | {"markeredgecolor": "white", "markeredgewidth": 0.4, "markersize": 4.5} | line,
-    )
+    marks |= {"markeredgecolor": "white", "markeredgewidth": 0.4, "markersize": 4.5} | line
+    panel.plot(x, mean, color=look.colour, **marks)
 
 
 def save(figure: Figure, paths: Iterable[Path]) -> None:

@@ -14,7 +14,7 @@ VERDICTS = "matches", "under-visited", "differs", "undecided"
 REASONS = {
     "too few visits": "many runs barely tried the pair, or one that it learns from. That is no fault of the update",
     "constant step size": "convergence is not expected. The estimates keep moving, which biases even a correct learner",
-    "still moving": "the values were still changing in the second half of the run. A longer run would tell",
+    "still moving": "the second half of the run does not show that the values have settled. A longer run would tell",
     "still exploring": "the rule becomes greedy only in the limit, and an on-policy learner values the exploring too",
     "step size decays too fast": "with a power above 1 the steps add up to too little to reach any target",
     "too few runs": "the interval is too wide to tell",

@@ -13,6 +13,8 @@ from rltestbed.report.results import MOST_ROWS, Results
 
 def headline(results: Results, metric: str, brief: bool = False) -> str:
     """An agent is called best only if it beats every other."""
+    if results.experiment.keys.tune is not None and not results.experiment.tunes:
+        return "This report names no best setting: that takes even seeds to choose on, and odd seeds to score on."
     best, *others = results.ranked(metric)
     title, leader = METRICS[metric].title, f"{results.name(best)} ({_cell(results, best, metric)})"
     if not others:
@@ -82,10 +84,7 @@ def _undecided(test: Any, brief: bool = False) -> str:
 
 
 def _tuning(results: Results) -> Iterator[str]:
-    if results.experiment.keys.tune is None:
-        return
     if not results.experiment.tunes:
-        yield "This report names no best setting: that takes even seeds to choose on, and odd seeds to score on."
         return
     chosen = results.tables.tuning.drop_duplicates("agent")
     yield (

@@ -51,7 +51,7 @@ def write_section(experiment: Experiment, tables: Tables) -> Section:
         results=findings.results_table(results),
         comparisons=findings.comparisons_table(results),
         family=len(tables.comparisons),
-        observations=[*warnings, *findings.observations(results)],
+        observations=[*warnings, *dict.fromkeys(findings.observations(results))],
         verdicts=checks.verdicts_table(results),
         remarks=list(checks.remarks(results)),
         appendix=appendix.strip(),

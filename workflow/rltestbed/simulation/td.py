@@ -123,10 +123,10 @@ def learn(
 
 
 @lru_cache(maxsize=4)
-def _lay_out(table: Table, discount: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Which slots of a states × actions grid are pairs; the pairs; and the outcomes, after those of the start."""
+def _lay_out(table: Table, discount: float) -> tuple[np.ndarray, np.ndarray]:
+    """The table as records: a grid of pairs, and the outcomes after those of the start."""
     best, starts = optimum(table, discount), np.flatnonzero(table.start)
-    offered = np.arange(table.action_counts.max()) < table.action_counts[:, None]
+    offered = table.offered
     pairs, outcomes = np.zeros(offered.shape, PAIR), np.zeros(len(starts) + len(table.to), OUTCOME)
     pairs["first"][offered], pairs["count"][offered] = (
         len(starts) + table.first_outcome[:-1],
@@ -139,7 +139,7 @@ def _lay_out(table: Table, discount: float) -> tuple[np.ndarray, np.ndarray, np.
     to = np.concatenate([starts, table.to])
     outcomes["to"], outcomes["ends"] = np.maximum(to, 0), to == END
     outcomes["reward"][len(starts) :], outcomes["noise"][len(starts) :] = table.reward, table.noise
-    return offered, pairs, outcomes
+    return pairs, outcomes
 
 
 class TdSimulation(Simulation):
@@ -153,7 +153,7 @@ class TdSimulation(Simulation):
         self.most_work_per_tick = int(table.action_counts.max()) * (protocol.cut_off if episodic else 1)
         super().__init__(job, table.action_counts)
         self.optimal_q = optimum(table, self.discount).q
-        self.offered, pairs, outcomes = _lay_out(table, self.discount)
+        pairs, outcomes = _lay_out(table, self.discount)
         fields: list[tuple] = [("discount", float), ("per_pair", float), ("cut_off", np.int64), ("starts", np.int64)]
         values = self.discount, 1 / len(table.actions), protocol.cut_off, np.count_nonzero(table.start)
         task = np.array([values], layout(fields, constants={"episodic": episodic}))[0]
@@ -205,4 +205,4 @@ class TdSimulation(Simulation):
 
     def _by_pair(self, field: str) -> np.ndarray:
         values = self.states[field].copy().reshape(len(self.states), -1)
-        return values if self.offered.all() else values[:, self.offered.ravel()]
+        return values if self.table.offered.all() else values[:, self.table.offered.ravel()]
