@@ -138,8 +138,8 @@ experiments:
     environment: *testbed
     steps: 1000
     agents:
-      ucb: {label: "UCB, c = 2", explore: ucb, c: 2}
       eps: {label: "ε-greedy, ε = 0.1", explore: epsilon_greedy, epsilon: 0.1}
+      ucb: {label: "UCB, c = 2", explore: ucb, c: 2}
     claims:
       - {text: UCB beats ε = 0.1, agent: ucb, beats: eps}
 
@@ -256,8 +256,8 @@ experiments:
     episodes: 300
     metric: optimal_first_action
     agents:
-      q_learning: {<<: *q_learning, step_size: 0.1}
       double_q: {<<: *q_learning, step_size: 0.1, label: Double Q-learning, learner: double_q_learning}
+      q_learning: {<<: *q_learning, step_size: 0.1}
     claims:
       - {text: Double Q-learning is fooled less, agent: double_q, beats: q_learning}
       - {text: Q-learning at first prefers left, agent: q_learning, metric: optimal_first_action, at: 25, below: 0.5}

@@ -68,8 +68,9 @@ def test_a_full_disk_leaves_no_partial_file(tmp_path):
 
 def test_a_failing_job_is_explained_once_and_the_others_are_kept(tmp_path):
     project = Project(tmp_path, quick_study(seeds=2, plugins=["late.py"]))
+    project.config["experiments"]["e"]["steps"] = 400  # past the trial that planning gives a plug-in
     project.config["experiments"]["e"]["agents"]["b"] = {"explore": "late"}
-    (tmp_path / "late.py").write_text(rule_source("late", "0 if state.t < 30 else 99"))
+    (tmp_path / "late.py").write_text(rule_source("late", "0 if state.t < 300 else 99"))
     assert owners(project.run("--keep-going", fails=True)) == ["e/a/seed0", "e/a/seed1"]
     assert project.said.count("late.py: IndexError") == 1
     assert not (project.results / "report.md").exists()

@@ -104,6 +104,12 @@ def test_a_bandit_of_ones_own(plugin):
         ("argmax(state.q, rng)", "state.k", "mine.py: IndexError: the rule chose an action that does not exist"),
         ("argmax(state.q, rng)", "int(state.q[state.k])", "mine.py: IndexError"),
         ("argmax(state.q, rng)", "0.5", "`choose` returns an integer"),
+        ("argmax(state.q, rng)", "np.random.randint(state.k)", "mine.py: a run does not repeat"),
+        (
+            "choose(self, state, rng):\n        return argmax(state.q, rng)",
+            "probabilities(self, state):\n        state.score[:] = 1",
+            "do not sum to 1",
+        ),
         ("return ", "", "mine.py"),
         ("choose", "chose", "must define choose or probabilities"),
         ('"mine"', '"ucb"', "the name 'ucb' is taken"),
@@ -113,7 +119,7 @@ def test_a_bandit_of_ones_own(plugin):
 )
 def test_a_mistake_gets_a_short_message_that_points_at_the_file(plugin, old, new, words):
     with pytest.raises(StudyError) as raised:
-        runs_of(TESTBED, {"explore": "mine"}, steps=5, plugins=plugin(RULE.replace(old, new)))
+        simulate(TESTBED, {"a": {"explore": "mine"}}, steps=5, plugins=plugin(RULE.replace(old, new)))
     assert words in str(raised.value)
     assert len(str(raised.value)) < 500
 

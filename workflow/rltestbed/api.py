@@ -15,6 +15,7 @@ from rltestbed.config.study import Source, build_study
 from rltestbed.core.errors import StudyError
 from rltestbed.pipeline.folder import read_manifest
 from rltestbed.pipeline.layout import receipts_folder
+from rltestbed.pipeline.preflight import try_out
 from rltestbed.simulation.job import Job
 from rltestbed.simulation.runfile import RunFile
 
@@ -41,6 +42,7 @@ def simulate(
     plugins = [plugins] if isinstance(plugins, str | PathLike) else list(plugins)
     try:
         study = build_study(Source(_plain({"plugins": plugins, "experiments": {name: entry}}), {}))
+        try_out(study.experiments[name])
     except StudyError as error:
         raise StudyError(error.message, *error.keys[2 if error.keys[:1] == ("experiments",) else 0 :]) from None
     return summarise(study.experiments[name], run)

@@ -39,7 +39,12 @@ class Rule(Component):
 
     def choose(self, state: State, rng: Random) -> int:
         self.probabilities(state)
-        return sample(state.score, 1.0, rng)
+        total = 0.0
+        for a in range(state.k):
+            total += state.score[a]
+        if abs(total - 1) > 1e-6:
+            raise ValueError("the rule's probabilities do not sum to 1")
+        return sample(state.score, total, rng)
 
     def after_choice(self, state: State, action: int) -> None:
         """Called when `state.n[action]` has gone up."""

@@ -1,7 +1,6 @@
 """Loads a user's Python file, and fingerprints it together with the helpers that it imports."""
 
 import importlib
-import pickle
 import sys
 import sysconfig
 import traceback
@@ -79,8 +78,14 @@ def load_plugin(path: Path) -> Plugin:
 
 def _constants(module: ModuleType) -> dict[str, str]:
     """Compiled code freezes these, and they may have come from a data file."""
-    numeric = {name: value for name, value in vars(module).items() if isinstance(value, int | float | np.ndarray)}
-    return {name: digest(pickle.dumps(value).hex()) for name, value in numeric.items()}
+    numeric = {name: value for name, value in vars(module).items() if _is_numeric(value)}
+    return {name: digest(np.asarray(value).tobytes().hex()) for name, value in numeric.items()}
+
+
+def _is_numeric(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(isinstance(item, int | float) for item in value)
+    return isinstance(value, int | float | np.number | np.ndarray) and np.asarray(value).dtype.kind in "biuf"
 
 
 def _users_modules(names: set[str], within: str = "") -> dict[str, ModuleType]:

@@ -12,7 +12,7 @@ from rltestbed.config.metrics import METRICS
 from rltestbed.figures import style
 from rltestbed.figures.style import EXACT, INK, OWN_LIMIT, RANDOM, Look, Sheet, styled
 
-MOST_POINTS = 500
+WINDOWS = 150
 LOG_TIME_BEYOND = 20_000
 
 
@@ -28,8 +28,9 @@ def plot_curves(
     time = "Episode" if (curves.metric == "return").any() else "Step"
     metrics = metrics or list(curves.metric.unique()[:3])
     looks, curves = style.looks_of(curves, agents), curves[curves.t <= until] if until else curves
-    lines = dict(iter(curves[curves.agent.isin(list(looks))].groupby(["agent", "metric"], sort=False)))
-    scales = {metric: _scale([lines[agent, metric] for agent in looks]) for metric in metrics}
+    shown = curves[curves.agent.isin(list(looks)) & curves.metric.isin(metrics)]
+    lines = {key: _windowed(rows) for key, rows in shown.groupby(["agent", "metric"], sort=False)}
+    scales = {metric: _scale(metric, [lines[agent, metric] for agent in looks]) for metric in metrics}
     sheet = Sheet(max(3.4 * len(metrics), 7))
     for facet in style.by_facet(looks):
         drawn = {metric: _on_scale(reference_curves, metric, facet, scales[metric]) for metric in metrics}
@@ -38,8 +39,7 @@ def plot_curves(
         sheet.legend([*(each.handle() for each in facet.values()), *exact])
         for panel, metric in zip(sheet.row(len(metrics)), metrics, strict=True):
             for agent, look in facet.items():
-                rows = _thinned(lines[agent, metric])
-                style.band(panel, rows.t, rows, look, linewidth=0.9 if len(rows) > 100 else 1.3)
+                style.band(panel, lines[agent, metric].t, lines[agent, metric], look)
             for key, rows in drawn[metric]:
                 panel.plot(rows.t, rows.value, **key)
             _frame(panel, metric, time, curves.t.max(), scales[metric], [rows.value for _, rows in drawn[metric]])
@@ -52,18 +52,18 @@ def reference_key(name: str, look: Look | None) -> dict[str, Any]:
     if name.startswith("random"):
         return RANDOM | {"label": "Random play"}
     if name.startswith("lai_robbins"):
-        return RANDOM | {"label": "Lai-Robbins rate"}
+        return RANDOM | {"color": INK, "label": "Lai-Robbins rate"}
     return EXACT | {"label": "Best possible mean"}
 
 
-def _scale(lines: list[pd.DataFrame]) -> tuple[float, float, bool]:
+def _scale(metric: str, lines: list[pd.DataFrame]) -> tuple[float, float, bool]:
     """The range to show, and whether it leaves out a start so poor that it would flatten all the rest."""
     rows = pd.concat(lines)
     rows = rows[np.isfinite(rows["mean"])]
     if rows.empty:
         return 0.0, 1.0, False
     low, high, later = (rows["mean"].min(), rows["mean"].max(), rows["mean"][rows.t > 0.08 * rows.t.max()].min())
-    if rows.metric.iloc[0] == "return" and high - low > 5 * (high - later) > 0:
+    if metric == "return" and high - low > 5 * (high - later) > 0:
         return later - 0.3 * (high - later), high, True
     return low, high, False
 
@@ -74,17 +74,24 @@ def _on_scale(references: pd.DataFrame | None, metric: str, looks: dict[str, Loo
     low, high, _ = scale
     wanted = references[(references.metric == metric) & references.agent.isin(["", *looks])]
     return [
-        (reference_key(name, looks.get(agent)), _thinned(rows))
+        (reference_key(name, looks.get(agent)), _windowed(rows))
         for (name, agent), rows in wanted.groupby(["name", "agent"], sort=False)
         if low - (high - low) / 2 <= rows.value.iloc[-1] <= high + (high - low)
     ]
 
 
-def _thinned(rows: pd.DataFrame) -> pd.DataFrame:
-    """Every early point, where the detail is, and evenly spaced later ones. Nothing is smoothed."""
+def _windowed(rows: pd.DataFrame) -> pd.DataFrame:
+    """Means over short windows, where single times would be too many to see. The first times stay as they are.
+
+    The mean of the bands is wider than a window's own interval, so it errs on the safe side.
+    """
     t = rows.t.to_numpy()
-    wanted = (np.geomspace if t[-1] > LOG_TIME_BEYOND else np.linspace)(1, t[-1], MOST_POINTS).round()
-    return rows.iloc[np.union1d(np.arange(min(len(t), 50)), np.searchsorted(t, wanted))]
+    starts = (np.geomspace if t[-1] > LOG_TIME_BEYOND else np.linspace)(1, t[-1], WINDOWS, endpoint=False).round()
+    starts = np.union1d(np.arange(min(len(t), 20)), np.searchsorted(t, starts))
+    sizes = np.diff(starts, append=len(t))
+    return pd.DataFrame(
+        {key: np.add.reduceat(rows[key].to_numpy(float), starts) / sizes for key in rows.select_dtypes("number")}
+    )
 
 
 def _frame(panel: Axes, metric: str, time: str, horizon: int, scale: tuple, references: list[pd.Series]) -> None:

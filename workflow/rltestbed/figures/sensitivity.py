@@ -25,6 +25,8 @@ def plot_sensitivity(
     points = points.assign(**{key: points[key].map(show) for key in keys})  # as text, however they were read
     points["chosen"] = points.agent.isin([] if tuning is None or tuning.empty else tuning.agent)
     groups = [rows for _, rows in points[points.swept != ""].groupby("group", sort=False)]
+    numeric = [rows for rows in groups if any(_numbers(rows[key]).notna().any() for key in rows.swept.iloc[0].split())]
+    groups = numeric or groups  # a sweep over learners alone is no curve
     curves = [rows for rows in groups if " " not in rows.swept.iloc[0]]
     levels = {row.mean: style.look(row.label, row.look) for row in points[points.swept == ""][:6].itertuples()}
     legend = [Line2D([], [], color=look.colour, label=look.label, **OWN_LIMIT) for look in levels.values() if curves]
@@ -59,7 +61,7 @@ _RING: dict = {"marker": "o", "markerfacecolor": "none", "markeredgecolor": INK}
 
 def _curve(panel: Axes, rows: pd.DataFrame) -> None:
     key = rows.swept.iloc[0]
-    x = pd.to_numeric(rows[key], errors="coerce")
+    x = _numbers(rows[key])
     if x.isna().any() or (x.min() <= 0 and np.ptp(np.diff(np.sort(x)).round(9)) > 0):
         rows = rows if x.isna().any() else rows.iloc[np.argsort(x)]
         x = pd.Series(range(len(rows)), rows.index)  # categories, or an uneven grid that has no logarithm
@@ -79,7 +81,7 @@ def _curve(panel: Axes, rows: pd.DataFrame) -> None:
 def _heat_map(sheet: Sheet, rows: pd.DataFrame, metric: str) -> None:
     """The setting with the most values runs across; each combination of the others is a row."""
     across, *others = sorted(rows.swept.iloc[0].split(), key=lambda key: -rows[key].nunique())
-    rows = rows.sort_values([*others, across], key=lambda c: pd.to_numeric(c, errors="coerce"), kind="stable")
+    rows = rows.sort_values([*others, across], key=_numbers, kind="stable")
     x, columns = pd.factorize(rows[across])
     y, lines = pd.factorize(rows[others].agg(", ".join, axis=1))
     values = np.full((len(lines), len(columns)), np.nan)
@@ -101,6 +103,10 @@ def _heat_map(sheet: Sheet, rows: pd.DataFrame, metric: str) -> None:
     panel.set(title=style.wrapped(rows.group_label.iloc[0]), xlabel=_axis_title(across))
     panel.set_ylabel(", ".join(map(_axis_title, others)))
     panel.grid(False)
+
+
+def _numbers(values: pd.Series) -> pd.Series:
+    return pd.to_numeric(values, errors="coerce")
 
 
 def _axis_title(key: str) -> str:

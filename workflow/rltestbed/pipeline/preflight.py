@@ -36,8 +36,12 @@ def try_out(experiment: Experiment) -> None:
 def _run_briefly(setup: Setup) -> None:
     from rltestbed.simulation.run import run_job
 
-    brief = replace(setup.protocol, horizon=min(setup.protocol.horizon, 20), runs=1, record_runs=0)
-    run_job(Job(replace(setup, protocol=brief), seed=0), io.BytesIO())
+    protocol, outputs = setup.protocol, (io.BytesIO(), io.BytesIO())
+    brief = replace(protocol, horizon=min(protocol.horizon, 200), runs=min(protocol.runs, 4), record_runs=0)
+    for output in outputs:
+        run_job(Job(replace(setup, protocol=brief), seed=0), output)
+    if outputs[0].getvalue() != outputs[1].getvalue():
+        raise StudyError(f"{' or '.join(setup.plugin_files())}: a run does not repeat. Draw from `rng`, not np.random.")
 
 
 def font_warning(experiments: Iterable[Experiment]) -> str | None:

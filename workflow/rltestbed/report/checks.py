@@ -44,8 +44,8 @@ def tally(results: Results) -> Iterator[str]:
     if len(q_values):
         pairs = q_values[q_values.agent.isin(results.contenders)]
         reasons = _reason_counts(pairs)
-        rest = f"; for the rest, the commonest reason is “{max(reasons, key=reasons.__getitem__)}”" if reasons else ""
-        yield f"{(pairs.verdict == 'matches').sum():,} of {len(pairs):,} Q-values match the exact ones{rest}."
+        rest = f" (main reason for a gap: {max(reasons, key=reasons.__getitem__)})" if reasons else ""
+        yield f"Q-values at their exact limit: {(pairs.verdict == 'matches').sum():,} of {len(pairs):,}{rest}."
 
 
 def remarks(results: Results) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 from rltestbed.config.metrics import METRICS
@@ -13,7 +13,7 @@ from rltestbed.report.results import MOST_ROWS, Results
 
 def headline(results: Results, metric: str, brief: bool = False) -> str:
     """An agent is called best only if it beats every other."""
-    if results.experiment.keys.tune is not None and not results.experiment.tunes:
+    if results.tuning_lacks_seeds:
         return "This report names no best setting: that takes even seeds to choose on, and odd seeds to score on."
     best, *others = results.ranked(metric)
     title, leader = METRICS[metric].title, f"{results.name(best)} ({_cell(results, best, metric)})"
@@ -55,14 +55,16 @@ def comparisons_table(results: Results) -> str:
 
 def observations(results: Results) -> Iterator[str]:
     yield headline(results, results.main)
-    second = results.experiment.metrics[results.main == results.experiment.metrics[0]]  # or else the usual one
-    if results.ranked(second)[0] != results.ranked(results.main)[0]:
+    second = results.experiment.metrics[results.main == results.experiment.metrics[0]]  # the final one, or the usual
+    leader = results.ranked(second)[0]
+    clear = all(test.verdict != "undecided" for test in results.comparisons_of(leader, second).values())
+    if clear and leader != results.ranked(results.main)[0] and not results.tuning_lacks_seeds:
         yield headline(results, second)
     if len(results.contenders) > MOST_ROWS:
         yield f"The tables list the best {MOST_ROWS} of {len(results.contenders):,} agents; summary.csv has them all."
     yield from _tuning(results)
     if not results.experiment.is_mdp:
-        yield from _spikes(results)
+        yield from islice(_spikes(results), 1)
     yield from _first_impressions(results)
 
 

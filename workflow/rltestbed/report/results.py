@@ -21,6 +21,7 @@ class Results:
         held_out = {(row.agent, row.metric): row for row in tables.tuning.itertuples()}
         self.scores = held_out or self.summary
         self.contenders = list(dict.fromkeys(agent for agent, _ in self.scores))
+        self.tuning_lacks_seeds = experiment.keys.tune is not None and not experiment.tunes
 
     def label(self, agent: str) -> str:
         return text(self.entrants[agent].label)

@@ -12,9 +12,9 @@ from rltestbed.report.results import Results
 
 CAPTIONS = {
     "sensitivity": "The mean over all runs at each setting, with 95% bands on curves.",
-    "curves": "Means over runs, with 95% bands.",
+    "curves": "Means over runs, with 95% bands. Long curves are averaged over short windows of time.",
     "opening": "The first steps, close up.",
-    "grid": "State values and greedy moves: exact, and from each agent's mean Q-values over runs.",
+    "grid": "State values and greedy moves: exact, and from each agent's mean Q-values. White cells cannot be reached.",
     "q_curves": "Mean Q-values over up to 100 runs of each seed, with 95% bands, against the exact values.",
     "q_values": "Each pair's final Q-value, averaged over runs, against its exact value.",
     "weights": "The weight that an arm's estimate gives to each of its past rewards, and to its initial value.",
@@ -51,7 +51,7 @@ def write_section(experiment: Experiment, tables: Tables) -> Section:
         results=findings.results_table(results),
         comparisons=findings.comparisons_table(results),
         family=len(tables.comparisons),
-        observations=[*warnings, *dict.fromkeys(findings.observations(results))],
+        observations=[*warnings, *findings.observations(results)],
         verdicts=checks.verdicts_table(results),
         remarks=list(checks.remarks(results)),
         appendix=appendix.strip(),
