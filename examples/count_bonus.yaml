@@ -15,10 +15,13 @@ experiments:
     claims:
       - {text: The count bonus beats ε-greedy, agent: mine, beats: eps}
 
-  river:
-    description: The same rule on an MDP.
-    environment: {kind: river_swim}
-    discount: 0.95
-    steps: 5000
+  corridor:
+    description: The same rule on an MDP, where a fall is costly. Is it safer than exploring at random?
+    environment: {kind: gridworld, map: ["......", "SCCCCG"]}
+    discount: 1
+    episodes: 100
     agents:
-      mine: {label: Count bonus, learner: q_learning, step_size: 0.1, explore: count_bonus, beta: [100, 1000, 10000]}
+      mine: {label: Count bonus, learner: q_learning, step_size: 0.5, explore: count_bonus, beta: 1}
+      eps: {label: ε-greedy, learner: q_learning, step_size: 0.5, explore: epsilon_greedy, epsilon: 0.1}
+    claims:
+      - {text: The count bonus beats ε-greedy, agent: mine, beats: eps}

@@ -121,7 +121,7 @@ LAUGHS = "x-0: &a0 [1, 1]\n" + "".join(f"x-{i}: &a{i} [{', '.join([f'*a{i - 1}']
         (edited("0.001", "nan"), "agents.eps.epsilon: must be a finite number"),
         (edited("0.001", "0,1"), "agents.eps.1: unknown key, with no value. Inside braces a comma ends a value"),
         (edited("0.001", "[0.1, 0.10]"), "lists 'eps epsilon=0.1' twice"),
-        (edited("0.001", "[]"), "epsilon: the list is empty"),
+        (edited("0.001", "[]"), "agents.eps.epsilon: the list is empty"),
         (edited("epsilon:", "epsilom:"), "epsilom: unknown key. Did you mean 'epsilon'?"),
         (edited("epsilon: 0.001, ", ""), "'epsilon' is required"),
         (edited("explore: epsilon", "explor: epsilon"), "Did you mean 'explore'?"),
@@ -129,7 +129,11 @@ LAUGHS = "x-0: &a0 [1, 1]\n" + "".join(f"x-{i}: &a{i} [{', '.join([f'*a{i - 1}']
         (edited("arms", "arm"), "Did you mean 'arms'?"),
         (edited("reward:", "rewrd:"), "line 14: experiments.chain.environment.transitions.A.go.0.rewrd: unknown key"),
         (edited("epsilon_greedy", "epsilon_gredy"), "Did you mean 'epsilon_greedy'?"),
-        (edited("sample_average", "sample_averge"), "Did you mean 'sample_average'?"),
+        (edited("sample_average", "sample_averge"), "must be a number, sample_average or a schedule"),
+        (edited("step_size: 0.1", "alpha: 0.1"), "Did you mean 'step_size'?"),
+        (edited("epsilon: 0.001", "epsilon:0.001"), "Put a space after the colon"),
+        (edited("seeds: 2", "seeds: 0-3"), "must be a whole number, not '0-3'"),
+        (edited("steps: 5", "steps: 5\n    claims: [{agent: q, metric: optimal_action, below: 80}]"), "write 0.8"),
         (
             edited("to: B", "to: b"),
             "state 'A', action 'go': state 'b' has no transitions and is not terminal. Did you mean 'B'?",
@@ -218,6 +222,11 @@ def test_any_value_anywhere_is_accepted_or_explained(value):
 @pytest.mark.parametrize(("given_", "seeds"), [(["1", "2"], [1, 2]), (3, [0, 1, 2]), ("4,7", [4, 7]), (["3"], [3])])
 def test_seeds_from_the_command_line(read, given_, seeds):
     assert read(CLEAN, seeds=given_).experiments["bandit"].seeds == seeds
+
+
+def test_agents_with_one_label_can_be_told_apart(read):
+    study = read(edited("explore: uniform", "explore: uniform, label: Same"))
+    assert [entrant.label for entrant in study.experiments["chain"].entrants] == ["Same (q)", "Same (s)"]
 
 
 def test_only(read):

@@ -126,6 +126,26 @@ def test_a_correct_learner_that_differs_is_not_accused(problem, step_size, disco
     assert set(zip(tables.q_values.verdict, tables.q_values.reason, strict=True)) == {("differs", reason)}
 
 
+def test_no_built_in_learner_is_accused_whatever_its_step_size():
+    problem = mdp(
+        {
+            "a": {"stay": [{"to": "a", "reward": 1}], "go": [{"to": "b", "noise": 2}]},
+            "b": {"back": [{"to": "a", "reward": 4}]},
+        }
+    )
+    step_sizes = {"start": [0.01, 0.1, 1], "power": [0.1, 0.6, 0.8, 1]}
+    agents = {
+        "a": epsilon(
+            [0.1, {"start": 1, "power": 0.5}],
+            learner=["sarsa", "q_learning", "double_q_learning"],
+            step_size=step_sizes,
+        )
+    }
+    values = simulate(problem, agents, discount=0.9, steps=20_000, seeds=1, runs_per_seed=40).q_values
+    assert {"matches", "differs"} <= set(values.verdict)
+    assert values.agent[values.reason == "possible fault"].tolist() == []
+
+
 def test_a_looping_greedy_policy_is_counted_not_dropped():
     stuck = mdp({"s": {"stay": [{"to": "s", "reward": -1}], "exit": [{"to": "end", "reward": -1}]}})
     tables = simulate(

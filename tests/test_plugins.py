@@ -38,7 +38,7 @@ def example(name, experiment):
 
 def test_the_example_rule_runs_on_bandits_and_mdps():
     assert example("count_bonus", "testbed").claims.verdict.tolist() == ["holds"]
-    assert example("count_bonus", "river").runs.agent.nunique() == 3
+    assert example("count_bonus", "corridor").claims.verdict.tolist() == ["holds"]
     # The poor arm's bonus 4 / sqrt(n + 1) stays above the good arm's 1 + 4 / sqrt(990) while n < 12.
     agent, plugins = {"explore": "count_bonus", "beta": 4}, [PROJECT / "examples/count_bonus.py"]
     assert runs_of(noiseless(1, 0), agent, steps=1000, plugins=plugins)["regret"] == 12
@@ -65,6 +65,27 @@ def test_a_rule_may_use_numpy_and_helpers_which_are_reloaded(plugin):
     for arm, regret in (0, 0), (1, 10):
         plugin(f"import numpy as np\ndef liking(q):\n    return 1.0 * (np.arange(len(q)) == {arm})\n", "helper.py")
         assert runs_of(noiseless(1, 0), {"explore": "mine"}, steps=10, plugins=files)["regret"] == regret
+
+
+@pytest.mark.parametrize("constant", ["(int(text), 0)", "np.array([int(text)])", "(np.int32(text),)"])
+def test_a_constant_from_a_data_file_is_never_stale(plugin, constant):
+    reading = f"text = open(__file__ + '.txt').read()\nARMS = {constant}\ndel text\n"
+    files = plugin(RULE.replace("argmax(state.q, rng)", "ARMS[0]") + reading)
+    for arm in 0, 1:
+        plugin(str(arm), "mine.py.txt")
+        assert runs_of(noiseless(1, 0), {"explore": "mine"}, steps=10, plugins=files)["regret"] == 10 * arm
+
+
+def test_a_schedule_may_have_a_number_as_its_default(plugin):
+    source = RULE.replace("import Rule", "import Schedule, Rule").replace("float = 1.0", "Schedule = 1")
+    files = plugin(source.replace("argmax(state.q, rng)", "int(self.scale.at(state.t))"))
+    assert runs_of(noiseless(1, 0), {"explore": "mine"}, steps=10, plugins=files)["regret"] == 10
+
+
+def test_a_learner_that_reads_the_next_action_must_draw_it(plugin):
+    source = (PROJECT / "examples/faulty_sarsa.py").read_text().replace("q[next_action]", "q[step.next_action]")
+    with pytest.raises(StudyError, match="draws_next_action = True"):
+        simulate(TESTBED, {"a": epsilon(0)}, steps=1, plugins=plugin(source))
 
 
 def test_a_rule_with_only_probabilities_gets_its_own_fixed_point(plugin):
@@ -98,7 +119,7 @@ def test_a_bandit_of_ones_own(plugin):
         (
             "state.q",
             "state.qq",
-            "mine.py, line 10: this cannot be compiled: State has no number 'qq'. Did you mean 'q'?",
+            "mine.py, line 10: this cannot be compiled: State has no number or method 'qq'. Did you mean 'q'?",
         ),
         ("state.q", "values", "mine.py: this cannot be compiled: NameError: name 'values' is not defined"),
         ("argmax(state.q, rng)", "state.k", "mine.py: IndexError: the rule chose an action that does not exist"),
@@ -111,7 +132,19 @@ def test_a_bandit_of_ones_own(plugin):
             "do not sum to 1",
         ),
         ("return ", "", "mine.py"),
-        ("choose", "chose", "must define choose or probabilities"),
+        ("return ", "self.scale *= 0.9; return ", "'scale' is a setting, which all runs share"),
+        ("argmax(state.q, rng)", "int(rng.normal(0, 1) > 0)", "the call does not fit Random.normal(self)"),
+        ("argmax(state.q, rng)", "rng.choice(2)", "integers"),
+        ("(self, state, rng)", "(self, state)", "the call does not fit Mine.choose(self, state)"),
+        (
+            "choose(self, state, rng):\n        return argmax(state.q, rng)",
+            "probabilities(self, state):\n        return state.q",
+            "must return nothing",
+        ),
+        ("    def choose", "    def after_updates(self): pass\n    def choose", "Did you mean 'after_update'?"),
+        ("    def choose", "    def __init__(self): pass\n    def choose", "needs no __init__"),
+        ("choose", "chose", "Did you mean 'choose'?"),
+        ("choose", "pick", "must define choose or probabilities"),
         ('"mine"', '"ucb"', "the name 'ucb' is taken"),
         ('    name = "mine"\n', "", "that has a name"),
         ("scale: float", "scale", "mine.py, line 5"),

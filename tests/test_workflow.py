@@ -145,6 +145,9 @@ def test_two_studies_and_the_users_files_are_left_alone(tmp_path):
     assert sorted(path.name[:5] for path in tmp_path.glob("results-study/runs/*/*/*")) == ["seed1", "seed2"]
     assert list(rltestbed.load(tmp_path / "results-study")) == ["other"]
     assert project.published() == first
+    for path in [*project.results.glob("tables/*/*.parquet"), *project.results.glob(".rltestbed/receipts/*/*")]:
+        path.unlink()  # as in a fresh clone
+    assert len(rltestbed.load(project.results)["e"].summary) == 5
 
 
 def test_as_a_module_in_another_directory(tmp_path):

@@ -14,7 +14,6 @@ from rltestbed.config.agents import Entrant
 from rltestbed.config.study import Source, build_study
 from rltestbed.core.errors import StudyError
 from rltestbed.pipeline.folder import read_manifest
-from rltestbed.pipeline.layout import receipts_folder
 from rltestbed.pipeline.preflight import try_out
 from rltestbed.simulation.job import Job
 from rltestbed.simulation.runfile import RunFile
@@ -55,7 +54,7 @@ def load(output: str | PathLike = "results") -> dict[str, Tables]:
     for path in map(PurePath, read_manifest(root)["files"]):
         if path.parts[0] == "tables" and len(path.parts) == 3 and (root / path).exists():
             listed.setdefault(path.parts[1], []).append(path.stem)
-    finished = [name for name in listed if any(receipts_folder(root, name).glob("*"))]
+    finished = [name for name in listed if "claims" in listed[name]]  # which is written last
     if not finished:
         raise StudyError(f"{root} holds no finished experiment. Run the pipeline first.")
     return {name: Tables.read(root / "tables" / name, listed[name]) for name in finished}

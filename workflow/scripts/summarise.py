@@ -10,7 +10,7 @@ from rltestbed.simulation.runfile import RunFile
 
 def main(layout: Layout, name: str) -> None:
     experiment = layout.study.experiments[name]
-    Folder(layout).clear_experiment(name)
     tables = summarise(experiment, lambda entrant, job: RunFile(layout.run_file(name, entrant.group, job), job))
+    Folder(layout).clear_experiment(name)
     tables.write(layout.table_folder(name), tables_of(experiment))
     write_text(layout.receipt(name), "")

@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import field_validator, model_validator
 
 from rltestbed.agents.schedule import Schedule, StepSize
-from rltestbed.core.errors import suggest
 from rltestbed.core.settings import NonNegative, Settings, canonical
 
 SAMPLE_AVERAGE = Schedule(start=1, power=1)
@@ -23,8 +22,10 @@ class Estimator(Settings):
     def _name_the_sample_average(cls, value: Any) -> Any:
         if canonical(value) == "sample_average":
             return SAMPLE_AVERAGE
-        if isinstance(value, str) and value[:1].isalpha():
-            raise ValueError(f"'{value}' is not a number or a schedule. {suggest(value, ['sample_average'])}")
+        if isinstance(value, str) and (value[:1].isalpha() or "/" in value):
+            raise ValueError(
+                f"must be a number, sample_average or a schedule such as {{start: 1, power: 0.7}}, not '{value}'"
+            )
         return value
 
     @model_validator(mode="after")

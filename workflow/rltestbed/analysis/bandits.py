@@ -28,7 +28,7 @@ class BanditTables:
 
     def tables(self, entrant: Entrant, runs: Columns) -> dict[str, pd.DataFrame]:
         tables = {"first_impressions": first_impressions(runs)} if "misled" in runs else {}
-        if not self.bandit.stationary() and entrant.agent.rule.reads_estimates:
+        if not self.bandit.stationary() and entrant.agent.rule.takes_estimator and entrant.agent.rule.reads_estimates:
             tables["weights"] = reward_weights(entrant.agent.estimator)
         return tables
 

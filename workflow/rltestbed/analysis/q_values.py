@@ -8,6 +8,7 @@ from rltestbed.agents.agent import Agent
 from rltestbed.analysis.statistics import Moments, median_interval
 from rltestbed.config.experiment import Experiment
 from rltestbed.environments.environment import Mdp
+from rltestbed.exact.chains import chain_values
 from rltestbed.exact.model import model_of, reachable
 from rltestbed.exact.optimal import optimum
 from rltestbed.simulation.long_run import aims_at_optimum, limit_policy, limit_values
@@ -51,7 +52,7 @@ class QCheck:
         self.visits += runs["visits"].sum(axis=0)
         few = runs["visits"] < FEW_VISITS
         for starved, sources in zip(self.starved_runs, self.sources, strict=True):
-            starved += (few | (self.model.transitions @ self.model.total(few & sources).T > 0).T).sum(axis=0)
+            starved += (few | (self.model.transitions @ self.model.total(few & (sources > 0)).T > 0).T).sum(axis=0)
         if "q_path" in runs:
             self.paths.append(runs["q_path"].reshape(len(runs["q_path"]), -1, self.model.pairs))
 
@@ -71,9 +72,13 @@ class QCheck:
         starved = self.starved_runs[self.nearest] / self.q.count >= TOO_MANY_RUNS
         matches, outside = (low >= -tolerance) & (high <= tolerance), (low > tolerance) | (high < -tolerance)
         verdict = np.select([matches, starved, outside], ["matches", "under-visited", "differs"], "undecided")
-        conditions, reasons = zip((matches, ""), *self._explanations(target, starved, outside), strict=True)
+        reason = np.where(matches, "", "possible fault").astype(object)
+        for applies, explanation in self._explanations(target, starved, outside):
+            reason[applies & (reason == "possible fault")] = explanation
+            if "possible fault" not in reason:  # the later ones take a solve
+                break
         exact = {"optimal": self.optimal, "fixed_point": target}
-        judged = {"verdict": verdict, "reason": np.select(conditions, reasons, "possible fault")}
+        judged = {"verdict": verdict, "reason": reason.astype(str)}
         extras = {"tolerance": tolerance, "fixed_points": len(self.solutions)}
         columns = interval | {"visits": self.visits / self.q.count} | exact | judged | extras
         return {name: np.broadcast_to(column, self.model.pairs) for name, column in columns.items()}
@@ -85,28 +90,45 @@ class QCheck:
         yield np.isnan(target), "no known fixed point"
         yield starved, "too few visits"
         yield ~outside, "too few runs"
-        power = self.agent.estimator.step_size.power
-        yield everywhere & (power > 1), "step size decays too fast"
-        # In the second half of its n updates, a learner closes at least about (1 - γ)·α(n)·n/2 of its gap.
-        n = max(np.min(self.visits / self.q.count, where=~starved, initial=self.experiment.protocol.horizon), 1)
-        closing = (1 - self.discount or 0.01) * self.agent.estimator.step_size.at(n) * n / 2
+        step_size, sources = self.agent.estimator.step_size, self.sources[self.nearest]
+        yield everywhere & (step_size.power > 1), "step size decays too fast"
+        total_closing, late_closing = self._closing(starved)
         moved, margin = np.abs(self.movement.mean), self.movement.half_width()
-        yield moved - margin > gap * min(closing, 0.03), "still moving"
-        yield everywhere & (power == 0), "constant step size"
-        sources = self.sources[self.nearest]
+        yield moved - margin > gap * np.minimum(late_closing, 0.03), "still moving"
+        yield everywhere & (step_size.power == 0), "constant step size"
         graph = self.model.mixer(sources) @ self.model.transitions
-        upstream = reachable(graph.T, self.model.total(starved & sources) > 0)
+        upstream = reachable(graph.T, self.model.total(starved & (sources > 0)) > 0)
         yield self.model.transitions @ upstream > 0, "too few visits"
+        first_gap = np.abs(self.agent.estimator.initial_value - target).max()
+        yield first_gap * np.exp(-total_closing) > gap / 2, "too little learning"
+        yield everywhere & (step_size.power <= 0.5), "step size decays too slowly"
         on_policy = bool(self.agent.learner and self.agent.learner.on_policy)
         yield everywhere & on_policy & self.agent.rule.greedy_in_the_limit(), "still exploring"
-        yield moved + margin > gap * min(closing, 0.1), "still moving"  # or at least not shown to have settled
+        yield moved + margin > gap * np.minimum(late_closing, 0.1), "still moving"  # or not shown to have settled
+
+    def _closing(self, starved: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A correct learner's gap shrinks like exp(-Σα / H), where H is how many steps its values look ahead.
+
+        This gives that exponent for each pair, over the whole run and over its second half.
+        """
+        sources, visits = self.sources[self.nearest], self.visits / self.q.count
+        mixer, step_size = self.model.mixer(sources), self.agent.estimator.step_size
+        start, power = step_size.start, step_size.power
+        steps = chain_values(
+            mixer @ self.model.transitions, np.ones(self.model.states), mixer @ self.model.ending, self.discount
+        )
+        least_visited = np.min(visits, where=~starved & (sources >= 0.01), initial=np.inf)
+        n = np.maximum(np.minimum(visits, least_visited), 1)
+        total = start * (1 + (np.log(n) if power == 1 else (n ** (1 - power) - 1) / (1 - power)))
+        return total / np.abs(steps).max(), start * n ** (1 - power) / 2 / np.abs(steps).max()
 
     def _bootstrapped_from(self, target: np.ndarray) -> np.ndarray:
+        """The policy whose pairs' values enter the targets, once the values are right."""
         if np.isnan(target).any():
-            return np.ones(self.model.pairs, bool)
+            return self.model.uniform()
         if aims_at_optimum(self.agent):
-            return self.model.ties_for_best(target)
-        return limit_policy(self.model, self.agent, target) > 0
+            return self.model.evenly(self.model.ties_for_best(target))
+        return limit_policy(self.model, self.agent, target)
 
     def over_time(self) -> dict[str, np.ndarray]:
         return Moments.of(np.concatenate(self.paths)).interval()

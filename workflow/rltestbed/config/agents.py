@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rltestbed.agents.agent import Agent
@@ -43,6 +44,12 @@ def sweep_size(entry: object) -> int:
     return math.prod(map(len, _axes(entry).values())) if isinstance(entry, dict) else 1
 
 
+def told_apart(entrants: list[Entrant]) -> list[Entrant]:
+    """Agents that share a label, as after a YAML merge, get their names added."""
+    uses = Counter(entrant.label for entrant in entrants)
+    return [replace(each, label=f"{each.label} ({each.group})") if uses[each.label] > 1 else each for each in entrants]
+
+
 def entrants_of(group: str, entry: object, environment: Environment, known: list[type[Component]]) -> list[Entrant]:
     if not isinstance(entry, dict):
         raise StudyError("must be a mapping, such as {explore: epsilon_greedy, epsilon: 0.1}")
@@ -53,6 +60,8 @@ def entrants_of(group: str, entry: object, environment: Environment, known: list
             raise unknown_key(key, value, valid)
     entry = {key: value for key, value in entry.items() if not is_null(value)}
     axes, entrants = _axes(entry), {}
+    if empty := next((path for path, values in axes.items() if not values), None):
+        raise StudyError("the list is empty", *empty)
     for values in itertools.product(*axes.values()):
         point = dict(entry)
         for (key, *inner), value in zip(axes, values, strict=True):
@@ -86,11 +95,7 @@ def _axes(entry: dict) -> dict[tuple[str, ...], list]:
     paths: dict[tuple[str, ...], Any] = {(key,): value for key, value in entry.items() if key != "label"}
     for key, value in entry.items():
         paths |= {(key, inner): item for inner, item in value.items()} if isinstance(value, dict) else {}
-    axes = {path: list(value) for path, value in sorted(paths.items()) if isinstance(value, list | tuple)}
-    for path, values in axes.items():
-        if not values:
-            raise StudyError("the list is empty", *path)
-    return axes
+    return {path: list(value) for path, value in sorted(paths.items()) if isinstance(value, list | tuple)}
 
 
 def _setting(agent: Agent, key: str, inner: str | None = None) -> object:

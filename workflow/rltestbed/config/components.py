@@ -3,9 +3,10 @@
 import importlib
 import pkgutil
 from collections.abc import Iterable
+from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 from rltestbed.agents import exploration, learners
 from rltestbed.agents.learner import Learner
@@ -59,7 +60,20 @@ def _check(cls: type[Component], known: list[type[Component]], path: Path) -> No
     family = next(family for family in (Rule, Learner, Environment) if issubclass(cls, family))
     if any(other.name == cls.name and issubclass(other, family) for other in known):
         raise StudyError(f"{where}: the name '{cls.name}' is taken")
+    methods = {name: value for name, value in vars(cls).items() if isinstance(value, FunctionType)}
+    if "__init__" in methods:
+        raise StudyError(f"{where} needs no __init__. Declare each setting as a field, as in c: float = 1.0")
+    hooks = [name for base in NEEDED if issubclass(cls, base) for name in vars(base) if name not in methods]
+    for name, method in methods.items():
+        if (
+            name not in hooks
+            and not hasattr(cls.__mro__[1], name)
+            and (meant := get_close_matches(name, hooks, 1, 0.9))
+        ):
+            raise StudyError(f"{where} has a method '{name}'. Did you mean '{meant[0]}'?")
+        if issubclass(cls, Learner) and "next_action" in method.__code__.co_names and not cls.draws_next_action:
+            raise StudyError(f"{where} reads step.next_action, so it must set draws_next_action = True")
     for base, needs in NEEDED.items():
-        for methods in needs if issubclass(cls, base) else []:
-            if all(getattr(cls, method) is getattr(base, method) for method in methods):
-                raise StudyError(f"{where} must define {' or '.join(methods)}")
+        for either in needs if issubclass(cls, base) else []:
+            if all(getattr(cls, method) is getattr(base, method) for method in either):
+                raise StudyError(f"{where} must define {' or '.join(either)}")

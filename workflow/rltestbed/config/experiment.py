@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from rltestbed.config import metrics
-from rltestbed.config.agents import Entrant, entrants_of, sweep_size
+from rltestbed.config.agents import Entrant, entrants_of, sweep_size, told_apart
 from rltestbed.config.claims import Claim
 from rltestbed.core.digests import PACKAGE
 from rltestbed.core.errors import StudyError, suggest, under
@@ -139,7 +139,9 @@ def build_experiment(
         with under("agents", group):
             entrants += entrants_of(group, agent, environment, known)
     protocol = _protocol(keys, environment, keys.runs_per_seed or runs)
-    experiment = Experiment(name, keys, environment, protocol, keys.seeds or seeds, entrants, _appendix(keys, folder))
+    experiment = Experiment(
+        name, keys, environment, protocol, keys.seeds or seeds, told_apart(entrants), _appendix(keys, folder)
+    )
     _check_sizes(experiment)
     _check_choice(experiment.main_metric, experiment.metrics, "tune" if keys.tune else "metric")
     if keys.tune and keys.metric and canonical(keys.metric) != experiment.main_metric:
@@ -223,7 +225,8 @@ def _check_sizes(experiment: Experiment) -> None:
 def _check_claim(claim: Claim, experiment: Experiment) -> None:
     if claim.reference:
         names = metrics.reference_names(experiment.is_mdp, experiment.protocol.episodic)
-        return _check_choice(claim.reference, names, "reference")
+        _check_choice(claim.reference, names, "reference")
+        return
     tuned = [entrant.group for entrant in experiment.entrants if experiment.keys.tune is not None and not claim.at]
     for key, agent in ("agent", claim.agent), ("beats", claim.beats):
         if agent is not None:
@@ -232,7 +235,10 @@ def _check_claim(claim: Claim, experiment: Experiment) -> None:
         nearest = min(experiment.protocol.recorded_times(), key=lambda t: abs(t - claim.at))
         raise StudyError(f"{claim.at} is not a recorded time. The nearest is {nearest}.", "at")
     metric = claim.metric or experiment.main_metric
-    return _check_choice(metric, experiment.curves if claim.at else experiment.metrics, "metric")
+    _check_choice(metric, experiment.curves if claim.at else experiment.metrics, "metric")
+    for key in "near", "within", "above", "below", "by":
+        if metrics.METRICS[metric].is_share and (bound := getattr(claim, key) or 0) > 1:
+            raise StudyError(f"{metric} is a share from 0 to 1: for {bound:g}% write {bound / 100:g}", key)
 
 
 def _check_choice(word: str, choices: Collection[str], key: str) -> None:

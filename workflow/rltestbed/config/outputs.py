@@ -12,7 +12,7 @@ def table_file(table: str) -> str:
 
 
 def tables_of(experiment: Experiment) -> list[str]:
-    always = ["agents", "summary", "runs", "curves", "references", "reference_curves", "comparisons", "claims"]
+    always = ["agents", "summary", "runs", "curves", "references", "reference_curves", "comparisons"]
     wanted = {
         "tuning": experiment.tunes,
         "traces": experiment.protocol.record_runs > 0,
@@ -23,7 +23,7 @@ def tables_of(experiment: Experiment) -> list[str]:
         "weights": _tracks_change(experiment),
         "first_impressions": _warms_up(experiment),
     }
-    return always + [table for table, applies in wanted.items() if applies]
+    return [*always, *(table for table, applies in wanted.items() if applies), "claims"]
 
 
 def figures_of(experiment: Experiment) -> list[str]:
@@ -64,7 +64,11 @@ def _is_grid(experiment: Experiment) -> bool:
 
 def _tracks_change(experiment: Experiment) -> bool:
     bandit, rules = experiment.environment, [entrant.agent.rule for entrant in experiment.entrants]
-    return isinstance(bandit, Bandit) and not bandit.stationary() and any(rule.reads_estimates for rule in rules)
+    return (
+        isinstance(bandit, Bandit)
+        and not bandit.stationary()
+        and any(rule.takes_estimator and rule.reads_estimates for rule in rules)
+    )
 
 
 def _warms_up(experiment: Experiment) -> bool:

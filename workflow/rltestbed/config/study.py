@@ -1,5 +1,6 @@
 """A whole study: the config file, with any overrides from the command line."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -103,7 +104,7 @@ def _output(given: str | None, file: Path | None) -> Path:
         given = "results" if file is None or file.stem == "config" else f"results-{file.stem}"
     if set(given) & set("{}"):
         raise StudyError("Snakemake cannot use a path that has { or }", "output")
-    output = Path(given).expanduser()
+    output = Path(os.path.expandvars(given)).expanduser()
     if blocking := next((path for path in [output, *output.parents] if path.is_file()), None):
         raise StudyError(f"{blocking} is a file, not a folder", "output")
     return output

@@ -77,15 +77,19 @@ def load_plugin(path: Path) -> Plugin:
 
 
 def _constants(module: ModuleType) -> dict[str, str]:
-    """Compiled code freezes these, and they may have come from a data file."""
-    numeric = {name: value for name, value in vars(module).items() if _is_numeric(value)}
-    return {name: digest(np.asarray(value).tobytes().hex()) for name, value in numeric.items()}
+    """Compiled code freezes the values of a module and of its classes, which may have come from a data file."""
+    classes = [cls for cls in vars(module).values() if isinstance(cls, type) and cls.__module__ == module.__name__]
+    values = {f"{i}.{name}": value for i, scope in enumerate([module, *classes]) for name, value in vars(scope).items()}
+    return {name: frozen for name, value in values.items() if "__" not in name and (frozen := _frozen(value))}
 
 
-def _is_numeric(value: object) -> bool:
+def _frozen(value: object) -> str:
+    if isinstance(value, str):
+        return digest(value)
     if isinstance(value, tuple):
-        return all(isinstance(item, int | float) for item in value)
-    return isinstance(value, int | float | np.number | np.ndarray) and np.asarray(value).dtype.kind in "biuf"
+        return digest([_frozen(item) for item in value])
+    numeric = isinstance(value, int | float | np.generic | np.ndarray) and np.asarray(value).dtype.kind in "biuf"
+    return digest(np.shape(np.asarray(value)), np.asarray(value).tobytes().hex()) if numeric else ""
 
 
 def _users_modules(names: set[str], within: str = "") -> dict[str, ModuleType]:

@@ -1,7 +1,7 @@
 """Validated settings, and the registry that finds a rule, learner or environment by its name."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, ClassVar, Self
 
@@ -24,7 +24,7 @@ def _whole_number(value: Any) -> Any:
     try:
         number = Decimal(value) if isinstance(value, str) else None
     except InvalidOperation:
-        return value
+        raise ValueError(f"must be a whole number, not '{value[:60]}'") from None
     if number is None or not number.is_finite() or number.adjusted() > 30:
         return value
     return int(number) if number == int(number) else value
@@ -52,7 +52,21 @@ def canonical(word: object) -> str:
     return re.sub(r"[\s-]+", "_", str(word).strip().lower())
 
 
-def unknown_key(key: object, value: object, valid: Iterable[str]) -> StudyError:
+USUAL_NAMES = dict.fromkeys(("alpha", "lr", "learning_rate"), "step_size")
+USUAL_NAMES |= {
+    "gamma": "discount",
+    "runs": "runs_per_seed",
+    "tau": "temperature",
+    "env": "environment",
+    "type": "kind",
+}
+
+
+def unknown_key(key: object, value: object, valid: Collection[str]) -> StudyError:
+    if ":" in str(key):
+        return StudyError("unknown key. Put a space after the colon.", key)
+    if USUAL_NAMES.get(str(key)) in valid:
+        return StudyError(f"unknown key. Did you mean '{USUAL_NAMES[str(key)]}'?", key)
     if isinstance(value, Plain) and not value:  # as in {epsilon: 0,1} or {label: one, two}
         hint = "Inside braces a comma ends a value: write 0.1, and quote text."
         return StudyError(f"unknown key, with no value. {hint} {suggest(key, valid)}", key)
@@ -62,7 +76,7 @@ def unknown_key(key: object, value: object, valid: Iterable[str]) -> StudyError:
 class Settings(BaseModel):
     """Settings that refuse unknown keys. A key left empty takes its default."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True, validate_default=True)
 
     @model_validator(mode="before")
     @classmethod

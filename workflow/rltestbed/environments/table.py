@@ -66,6 +66,8 @@ class Table:
 
 def tabulate(starts: dict[object, float], actions: Callable[[Any], dict[object, list[Outcome]]]) -> Table:
     """Explore from the start. States and actions are sorted by name, so their listed order changes no run."""
+    if not isinstance(starts, dict):
+        raise StudyError("starts() must return a dict of states and their chances")
     _check_chances("start", list(starts.values()))
     found = _explore([state for state, chance in starts.items() if chance > 0], actions)
     states = sorted(found, key=_natural_order)
@@ -110,6 +112,8 @@ def _explore(waiting: list[object], actions: Callable[[Any], dict]) -> dict[obje
             continue
         if not (offered := actions(state)):
             raise StudyError(f"state '{state}' offers no action, and is not terminal")
+        if not isinstance(offered, dict):
+            raise StudyError("actions() must return a dict of actions and their outcomes")
         found[state] = {}
         for action, outcomes in offered.items():
             check_outcomes(state, action, outcomes)

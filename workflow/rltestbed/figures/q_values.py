@@ -38,9 +38,11 @@ def plot_q_curves(
                     rows = lines[agent, state, action]
                     style.band(panel, rows.t, rows, look)
                     if elsewhere[agent, state, action]:
-                        panel.axhline(exact.fixed_point[agent, state, action], color=look.colour, **OWN_LIMIT)
+                        limits = {each: exact.fixed_point[each, state, action] for each in facet}
+                        shared = np.isclose(list(limits.values()), limits[agent]).sum() > 1
+                        panel.axhline(limits[agent], color=INK if shared else look.colour, **OWN_LIMIT)
                 panel.axhline(exact.optimal[agent, state, action], **EXACT)
-                panel.set(title=style.wrapped(f"{state}, {action}", 26), xlabel=time)
+                panel.set(title=style.wrapped(f"Q({state}, {action})", 26), xlabel=time)
                 style.log_x(panel)
     return sheet.finish()
 

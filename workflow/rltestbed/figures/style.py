@@ -167,7 +167,7 @@ def as_percent(axis: Axis) -> None:
 
 def log_x(panel: Axes) -> None:
     panel.set_xscale("log")
-    panel.xaxis.set_major_locator(ticker.LogLocator(numticks=5))
+    panel.xaxis.set_major_locator(ticker.LogLocator(numticks=4))
     panel.xaxis.set_minor_locator(ticker.NullLocator())
     panel.xaxis.set_major_formatter(tick_label)
 

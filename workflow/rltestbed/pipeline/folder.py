@@ -23,7 +23,8 @@ def read_manifest(root: Path) -> dict:
     """Which study the folder belongs to, and which of its fixed-name files are the pipeline's."""
     try:
         manifest = json.loads((root / MANIFEST).read_bytes())
-        return {"study": manifest["study"], "files": [name for name in manifest["files"] if PUBLISHED.fullmatch(name)]}
+        files = [name for name in manifest["files"] if PUBLISHED.fullmatch(name)]
+        return {"study": manifest["study"], "by_override": manifest["by_override"], "files": files}
     except FileNotFoundError:
         return {"study": None, "files": []}
     except (ValueError, KeyError, TypeError):
@@ -44,11 +45,8 @@ class Folder:
         manifest = read_manifest(self.root)
         if manifest["study"] and self.file:
             owner = (self.root.resolve() / manifest["study"]).resolve()
-            if (
-                owner != self.file.resolve()
-                and (theirs := output_of(owner))
-                and theirs.resolve() == self.root.resolve()
-            ):
+            theirs = self.root if manifest["by_override"] and owner.exists() else output_of(owner)
+            if owner != self.file.resolve() and theirs and theirs.resolve() == self.root.resolve():
                 raise StudyError(
                     f"{self.root} holds the results of {os.path.relpath(owner)}. Give {self.file} another `output`."
                 )
@@ -78,7 +76,7 @@ class Folder:
         """Remove what was derived from an earlier plan, receipt first, so that no later run can take it as current."""
         _remove(self.layout.receipt(experiment).parent.glob("*"))
         self._remove_listed(lambda name: name.split("/")[1:-1] == [experiment])
-        self.layout.section(experiment).unlink(missing_ok=True)
+        _remove([self.layout.section(experiment), self.layout.report, self.layout.summary])
 
     def clear_leftovers(self) -> None:
         """Before a report. Before a full one, remove also the partial report and the removed experiments."""
@@ -92,6 +90,10 @@ class Folder:
         for folder in {path.parent for path in self._remove_listed(lambda name: name not in current)}:
             _remove_if_empty(folder)
         self._save(current)
+
+    def has_leftovers(self) -> bool:
+        current = set(map(self._name, self.layout.published()))
+        return not self.layout.study.partial and not current.issuperset(read_manifest(self.root)["files"])
 
     def unused_run_files(self) -> list[Path]:
         """Run files that the study no longer needs. A file must have a run file's name and contents to count."""
@@ -123,7 +125,8 @@ class Folder:
 
     def _save(self, files: Iterable[str]) -> None:
         study = os.path.relpath(self.file.resolve(), self.root.resolve()) if self.file else None
-        write_text(self.root / MANIFEST, json.dumps({"study": study, "files": sorted(set(files))}, indent=1) + "\n")
+        owner = {"study": study, "by_override": "output" in self.layout.study.source.overrides}
+        write_text(self.root / MANIFEST, json.dumps(owner | {"files": sorted(set(files))}, indent=1) + "\n")
 
 
 def _remove(paths: Iterable[Path]) -> None:

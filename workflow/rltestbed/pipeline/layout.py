@@ -16,10 +16,6 @@ SCRIPTS = PROJECT / "workflow" / "scripts"
 STATE = ".rltestbed"
 
 
-def receipts_folder(root: Path, experiment: str) -> Path:
-    return root / STATE / "receipts" / experiment
-
-
 class Layout:
     def __init__(self, study: Study) -> None:
         self.study, self.root = study, study.output
@@ -58,11 +54,16 @@ class Layout:
 
     def receipt(self, experiment: str) -> Path:
         """Written after the tables, and named by all that they, the figures and the section depend on."""
-        return receipts_folder(self.root, experiment) / self._keys[experiment]
+        return self.state / "receipts" / experiment / self._keys[experiment]
 
     @cached_property
     def report_receipt(self) -> Path:
-        return self.state / f"report{self.part}" / digest(self.study.title, list(self._keys.items()))
+        source = self.study.source.file
+        return (
+            self.state
+            / f"report{self.part}"
+            / digest(self.study.title, source and source.name, list(self._keys.items()))
+        )
 
     def report_inputs(self) -> list[Path]:
         names = self.study.experiments

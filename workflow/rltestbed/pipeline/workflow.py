@@ -111,7 +111,7 @@ class Pipeline:
                 try_out(experiments[name])
         if warning := font_warning(experiments[name] for name in outdated):
             self.terminal.say(warning)
-        current = not outdated and self._report_is_current()
+        current = not outdated and self._report_is_current() and not self.folder.has_leftovers()
         for name in experiments:
             _set_alarm(self.alarm(name), ringing=name in outdated)
         _set_alarm(self.alarm(), ringing=not current)

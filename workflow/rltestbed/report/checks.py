@@ -17,6 +17,8 @@ REASONS = {
     "still moving": "the second half of the run does not show that the values have settled. A longer run would tell",
     "still exploring": "the rule becomes greedy only in the limit, and an on-policy learner values the exploring too",
     "step size decays too fast": "with a power above 1 the steps add up to too little to reach any target",
+    "step size decays too slowly": "with a power of 0.5 or less the noise fades slowly, and so does its bias",
+    "too little learning": "the step sizes have not yet added up to enough to close the gap. A longer run would tell",
     "too few runs": "the interval is too wide to tell",
     "no known fixed point": "the rule gives no probabilities, or the solver found no solution under it",
     "overflow": "the values are not finite",

@@ -5,13 +5,14 @@ from typing import TypedDict
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.experiment import Experiment
 from rltestbed.config.outputs import figures_of, table_file, tables_of
+from rltestbed.core.errors import StudyError
 from rltestbed.core.plugins import blaming_plugins, load_plugin
 from rltestbed.report import checks, findings, setup
 from rltestbed.report.markdown import render
 from rltestbed.report.results import Results
 
 CAPTIONS = {
-    "sensitivity": "The mean over all runs at each setting, with 95% bands on curves.",
+    "sensitivity": "The mean over all runs at each setting.",
     "curves": "Means over runs, with 95% bands. Long curves are averaged over short windows of time.",
     "opening": "The first steps, close up.",
     "grid": "State values and greedy moves: exact, and from each agent's mean Q-values. White cells cannot be reached.",
@@ -40,6 +41,8 @@ def write_section(experiment: Experiment, tables: Tables) -> Section:
     with blaming_plugins():
         hooks = vars(load_plugin(experiment.appendix).module) if experiment.appendix else {}
         appendix, finding = (hooks[name](experiment, tables) if name in hooks else "" for name in ("write", "finding"))
+    if not (isinstance(appendix, str) and isinstance(finding, str)):
+        raise StudyError(f"{experiment.appendix}: `write` and `finding` must return text")
     markdown = render(
         "section",
         experiment=experiment,

@@ -77,13 +77,15 @@ def _numba_setting(name: str, value: object) -> Iterator[None]:
 
 def _explained(error: Exception, plugin_files: list[str]) -> StudyError:
     """Numba's account runs to pages. Its innermost cause, and its first mention of a user's file, are enough."""
-    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    cause = re.split(r"Failed in nopython mode pipeline.*\n", text)[-1].strip().splitlines()[0]
+    text = re.sub(r"\x1b\[[0-9;]*m|(?<=\w)_[0-9a-f]{16}\b", "", str(error))
+    innermost = re.split(r"Failed in nopython mode pipeline.*\n", text)[-1]
+    cause = re.sub(r"^\s*- Resolution failure.*\n", "", innermost).strip().splitlines()[0]
+    if cause.startswith("No implementation") and (call := re.search(r">>> (.*)", innermost)):
+        hint = "Read a Schedule with .at(state.t)." if "Schedule" in call[1] else "Check the types."
+        cause = f"there is no {call[1]}. {hint}"
     for file, line in re.findall(r'File "(.+?)", line (\d+)', text):
         if is_users_file(str(Path(file).resolve())):
             return StudyError(f"{Path(file).resolve()}, line {line}: this cannot be compiled: {cause}")
-    if not cause.startswith("NameError"):
-        cause += (
-            " Check each method's arguments, and that `choose` returns an integer and `bootstrap` or `reward` a number."
-        )
+    if cause.startswith(("there is no", "Can't unify", "Cannot")):
+        cause += " `choose` returns an integer, and `bootstrap` or `reward` a number."
     return StudyError(f"{' or '.join(plugin_files)}: this cannot be compiled: {cause}")

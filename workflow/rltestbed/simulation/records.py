@@ -31,7 +31,7 @@ def pack(settings: Settings) -> Any:
     constants = {name: getattr(owner, name, None) for name in sorted(owner.__class_vars__)}
     constants = {name: value for name, value in constants.items() if isinstance(value, int | float)}
     fields = [(name, value.dtype, value.shape) for name, value in values.items()]
-    record = np.zeros(1, layout(fields, owner, constants=constants))
+    record = np.zeros(1, layout(fields, owner, constants=constants, frozen=True))
     for name, value in values.items():
         record[name] = value
     return record[0]

@@ -16,11 +16,11 @@ from numba import from_dtype, types
 from numba.core import cgutils
 from numba.core.datamodel import models
 from numba.core.errors import TypingError
-from numba.core.imputils import lower_builtin, lower_getattr_generic
+from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import register_jitable, register_model
-from numba.np.arrayobj import record_getattr
+from numba.np.arrayobj import record_getattr, record_setattr
 
 from rltestbed.core.digests import PACKAGE, digest
 from rltestbed.core.errors import suggest
@@ -41,7 +41,7 @@ class Struct(types.Record):
         metadata, fields = dict[str, Any](dtype.metadata or {}), dict(dtype.fields or {})
         owner = metadata.get("owner", object)
         self.owner, self.constants = f"{owner.__qualname__} {code_of(owner)}", metadata.get("constants", {})
-        self.ragged = metadata.get("ragged", False)
+        self.ragged, self.frozen = metadata.get("ragged", False), metadata.get("frozen", False)
         OWNERS[self.owner] = owner
         members = [(name, {"type": member_type(field[0]), "offset": field[1]}) for name, field in fields.items()]
         super().__init__(members, dtype.itemsize, aligned=True)
@@ -53,7 +53,9 @@ class Struct(types.Record):
 
     def typeof(self, key: str) -> types.Type:
         if key not in self.fields:
-            raise TypingError(f"{OWNERS[self.owner].__name__} has no number '{key}'. {suggest(key, self.fields)}")
+            owner = OWNERS[self.owner]
+            known = [name for name in (*self.fields, *self.constants, *vars(owner)) if not name.startswith("_")]
+            raise TypingError(f"{owner.__name__} has no number or method '{key}'. {suggest(key, known)}")
         return super().typeof(key)
 
 
@@ -93,6 +95,13 @@ def _get(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> A
     return row_at(context, builder, data, length)
 
 
+@lower_setattr_generic(Struct)
+def _set(context: Any, builder: Any, signature: Any, args: tuple, name: str) -> None:
+    if signature.args[0].frozen:
+        raise TypingError(f"'{name}' is a setting, which all runs share. Keep what changes in `per_state`.")
+    record_setattr(context, builder, signature, args, name)
+
+
 @cache
 def _method_template(method: FunctionType, struct: Struct) -> type:
     make_compilable(method)
@@ -101,8 +110,15 @@ def _method_template(method: FunctionType, struct: Struct) -> type:
         key = (struct, method)
 
         def generic(self, args: tuple, kws: dict) -> Any:
-            function = self.context.resolve_value_type(method)
-            return self.context.resolve_function_type(function, (struct, *args), kws).as_method()
+            parameters = list(inspect.signature(method).parameters)
+            if len(args) + 1 != len(parameters) or kws:
+                raise TypingError(f"the call does not fit {method.__qualname__}({', '.join(parameters)}).")
+            signature = self.context.resolve_function_type(self.context.resolve_value_type(method), (struct, *args), {})
+            if signature.return_type != types.none and _returns_nothing(OWNERS[struct.owner], method.__name__):
+                raise TypingError(
+                    f"{method.__qualname__} must return nothing: it writes into `state`, as in state.score[:] = ..."
+                )
+            return signature.as_method()
 
     @lower_builtin(Method.key, Struct, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, args: tuple) -> Any:
@@ -112,6 +128,13 @@ def _method_template(method: FunctionType, struct: Struct) -> type:
 
     cpu_target.target_context.refresh()
     return Method
+
+
+def _returns_nothing(owner: type, name: str) -> bool:
+    """Whether the interface says so."""
+    return any(
+        getattr(vars(base).get(name), "__annotations__", {}).get("return", ...) is None for base in owner.__mro__
+    )
 
 
 _compilable: set[Callable] = set(COMPILED_FORMS)

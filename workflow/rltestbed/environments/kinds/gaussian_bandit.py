@@ -12,7 +12,7 @@ class GaussianBandit(Bandit):
     """Normal rewards around means that are fixed, or drawn anew for each run."""
 
     name = "gaussian_bandit"
-    means: list[float] = Field(default_factory=list, min_length=1)
+    means: list[float] = Field(default_factory=list, min_length=1, validate_default=False)
     arms: Count = 10
     center: float = 0.0
     spread: NonNegative = 1.0

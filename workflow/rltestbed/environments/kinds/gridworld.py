@@ -21,7 +21,8 @@ class Cell(NamedTuple):
 
 def _rows(value: Any) -> Any:
     if isinstance(value, str):  # YAML folds the lines of a `>` block, or of plain text, into spaces
-        value = value.strip().splitlines() if "\n" in value.strip() else value.split()
+        folded = "\n" not in value.strip() and any(len(word) > 1 for word in value.split())
+        value = value.split() if folded else value.strip().splitlines()
     return ["".join(str(row).split()) for row in value] if isinstance(value, list) else value
 
 
