@@ -49,8 +49,8 @@ def product(workload: Workload) -> tuple[float, np.ndarray, object]:
 def check_agreement(name: str, ours: np.ndarray, theirs: np.ndarray) -> None:
     """Stop if the two sets of runs disagree on the mean reward."""
     error = np.sqrt(np.var(ours, ddof=1) / len(ours) + np.var(theirs, ddof=1) / len(theirs))
-    if not (gap := abs(np.mean(ours) - np.mean(theirs)) / error) < 4.5:
-        raise SystemExit(f"{name}: the results disagree, by {gap:.1f} standard errors")
+    if not np.isclose(np.mean(ours), np.mean(theirs), rtol=1e-5, atol=4.5 * error):  # JAX's sums are float32
+        raise SystemExit(f"{name}: the mean rewards disagree: {np.mean(ours)} against {np.mean(theirs)} ± {error}")
 
 
 def baseline(prepare: Callable[[int], Callable], workload: Workload, ours: np.ndarray) -> float:

@@ -9,6 +9,7 @@ import time
 import traceback
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +92,8 @@ def _layout() -> Layout:
 def _preload(*scripts: str) -> None:
     for script in scripts:
         _main_of(script)
+    for module in "matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf", "fontTools.subset":
+        import_module(module)
 
 
 def _work(script: str, log: str, *arguments: object) -> None:

@@ -43,16 +43,23 @@ def act(run: Any, states: np.ndarray, agent: Any, task: Any, pairs: np.ndarray, 
     run.outcome = draw(outcomes, pair.first, pair.count, run.streams.world)
 
 
+def look_ahead(run: Any, states: np.ndarray, agent: Any, outcomes: np.ndarray) -> None:
+    """SARSA draws its next action before the update, but with the present one counted."""
+    outcome = outcomes[run.outcome]
+    agent.take(states[run.state], run.action)
+    if not outcome.ends:
+        run.next_action = agent.choose(states[outcome.to], run.streams.agent)
+
+
 def update(run: Any, states: np.ndarray, agent: Any, task: Any, pairs: np.ndarray, outcomes: np.ndarray) -> None:
     """Learn from that step, count it, and move on."""
     rng, action, pair, outcome = (run.streams.agent, run.action, pairs[run.state, run.action], outcomes[run.outcome])
-    state, next_state, next_action = states[run.state], states[outcome.to], action
+    state, next_state, next_action = states[run.state], states[outcome.to], run.next_action
     reward = outcome.reward + outcome.noise * run.streams.rewards.normal() if outcome.noise else outcome.reward
     error = state.q[action] - pair.optimal_q
 
-    agent.take(state, action)
-    if agent.learner.draws_next_action and not outcome.ends:
-        next_action = agent.choose(next_state, rng)
+    if not agent.learner.draws_next_action:
+        agent.take(state, action)
     step = Step(state, action, reward, outcome.ends, next_state, next_action, task.discount)
     agent.learner.update(step, agent.rule, agent.estimator, rng)
     state.note_change(action)
@@ -107,6 +114,9 @@ def learn(
             for j in range(going):
                 i = queue[j] if task.episodic else np.uint64(j)
                 act(runs[i], states[i], agent, task, pairs, outcomes)
+            for j in range(going * agent.learner.draws_next_action):
+                i = queue[j] if task.episodic else np.uint64(j)
+                look_ahead(runs[i], states[i], agent, outcomes)
             were_going, going = going, 0
             for j in range(were_going):
                 i = queue[j] if task.episodic else np.uint64(j)
@@ -159,7 +169,9 @@ class TdSimulation(Simulation):
         task = np.array([values], layout(fields, constants={"episodic": episodic}))[0]
         self.settings = pack(job.setup.agent), task, pairs, outcomes, np.zeros(MOST_RUNS, np.uint64)
         fields = [("streams", STREAMS), ("clock", np.int64), ("cut_offs", np.int64)]
-        fields += [(name, np.uint32) for name in ("state", "action", "outcome")]  # unsigned indices need no wrapping
+        fields += [
+            (name, np.uint32) for name in ("state", "action", "outcome", "next_action")
+        ]  # unsigned indices need no wrapping
         fields += [(name, float) for name in ("gain", "hits", "first_hit", "length")]  # of the present tick
         fields += [(name, float) for name in ("total_reward", "total_optimal", "total_first_optimal", "steps")]
         self.run_layout = layout([*fields, ("squared_error", float), ("now", float, (len(self.curve_names),))])
