@@ -19,7 +19,7 @@ from rltestbed.simulation.job import Job
 
 FORMAT_VERSION = 1
 METADATA_KEY = b"rltestbed"
-ROW_GROUP_BYTES = 2**24
+ROW_GROUP_BYTES = 2**23
 CURVE_FIELDS = [("curve", pa.string())] + [
     (f"curve_{name}", pa.list_(kind))
     for name, kind in (("t", pa.int64()), ("mean", pa.float64()), ("m2", pa.float64()))

@@ -3,6 +3,8 @@ import math
 from rltestbed.agents.rule import IndexRule
 from rltestbed.agents.state import State
 
+ALMOST_ONE = 1 - 1e-12
+
 
 class KullbackLeiblerUcb(IndexRule):
     """The arm with the largest q such that n·kl(mean, q) ≤ ln t (Garivier and Cappé, 2011)."""
@@ -25,21 +27,25 @@ class KullbackLeiblerUcb(IndexRule):
         state.last_choice = action
 
     def scores(self, state: State) -> None:
-        """Solve for the last arm's bound, and then only for the arms whose bounds can reach it."""
-        log_t, last = math.log(state.t), int(state.last_choice)
-        bar = upper_bound(state.q[last], state.entropy[last], state.n[last], log_t)
-        log_bar, log_rest = math.log(min(bar, ALMOST_ONE)), math.log(1 - min(bar, ALMOST_ONE))
+        """Solve for the last arm's bound, and then only for arms that can reach the best so far. The rest score 0."""
+        log_t, leader = math.log(state.t), int(state.last_choice)
+        bar = upper_bound(state.q[leader], state.entropy[leader], state.n[leader], log_t)
+        log_bar, log_rest = log_odds_terms(bar)
         for a in range(state.k):
             p, entropy, n = state.q[a], state.entropy[a], state.n[a]
-            if a == last:
+            if p == state.q[leader] and n == state.n[leader]:
                 state.score[a] = bar
             elif p < bar and n * (-p * log_bar - (1 - p) * log_rest - entropy) > log_t + 1e-6:
                 state.score[a] = 0.0
             else:
                 state.score[a] = upper_bound(p, entropy, n, log_t)
+                if state.score[a] > bar:
+                    leader, bar = a, state.score[a]
+                    log_bar, log_rest = log_odds_terms(bar)
 
 
-ALMOST_ONE = 1 - 1e-12
+def log_odds_terms(q: float) -> tuple[float, float]:
+    return math.log(min(q, ALMOST_ONE)), math.log(1 - min(q, ALMOST_ONE))
 
 
 def upper_bound(p: float, entropy: float, n: float, log_t: float) -> float:
