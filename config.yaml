@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=workflow/config.schema.json
 # The default study. docs/config.md lists every key.
-# Numbers in claims come from Sutton and Barto's book (2nd edition) or from the two articles.
+# “The book” is Sutton and Barto's (2nd edition). Claims marked (book) are published there; their margins are ours.
 title: Exploration in bandits and tabular reinforcement learning
 output: results
 seeds: 4 # 0..3, or a list such as [0, 1, 7]. One job for each experiment, agent and seed
@@ -19,14 +19,14 @@ experiments:
       # A list sweeps. Its points are named "eps epsilon=0", "eps epsilon=0.01" and so on.
       eps: {label: ε-greedy, explore: epsilon_greedy, epsilon: [0, 0.01, 0.1, 0.5, 1]}
     claims: # each is tested against the data, and goes on the report's scorecard
-      - {text: The best possible reward is about 1.54, reference: best_reward, near: 1.54, within: 0.005}
-      - {text: Greedy earns about 1 a step, agent: eps epsilon=0, metric: final_reward, near: 1, within: 0.1}
-      - text: Greedy finds the best arm in about a third of tasks
+      - {text: The best possible reward is about 1.54 (book), reference: best_reward, near: 1.54, within: 0.005}
+      - {text: Greedy earns about 1 a step (book), agent: eps epsilon=0, metric: final_reward, near: 1, within: 0.1}
+      - text: Greedy finds the best arm in about a third of tasks (book)
         agent: eps epsilon=0
         metric: final_optimal_action
         near: 0.333
         within: 0.067
-      - {text: ε = 0.1 stays under 91% optimal, agent: eps epsilon=0.1, metric: final_optimal_action, below: 0.91}
+      - {text: ε = 0.1 stays under 91% optimal (book), agent: eps epsilon=0.1, metric: final_optimal_action, below: 0.91}
       - {text: A little exploration beats none, agent: eps epsilon=0.1, beats: eps epsilon=0}
 
   optimistic_initial:
@@ -41,8 +41,8 @@ experiments:
       greedy: {label: Realistic greedy, explore: epsilon_greedy, epsilon: 0, step_size: 0.1}
       both: {label: Optimistic ε-greedy, explore: epsilon_greedy, epsilon: 0.1, initial_value: 5, step_size: 0.1}
     claims:
-      - {text: Optimism is worse at first, agent: realistic, beats: optimistic, metric: regret, at: 100}
-      - {text: Optimism is better later, agent: optimistic, beats: realistic}
+      - {text: Optimism is worse at first (book), agent: realistic, beats: optimistic, metric: regret, at: 100}
+      - {text: Optimism is better later (book), agent: optimistic, beats: realistic}
 
   optimistic_counts:
     title: Optimistic counts
@@ -141,7 +141,7 @@ experiments:
       eps: {label: "ε-greedy, ε = 0.1", explore: epsilon_greedy, epsilon: 0.1}
       ucb: {label: "UCB, c = 2", explore: ucb, c: 2}
     claims:
-      - {text: UCB beats ε = 0.1, agent: ucb, beats: eps}
+      - {text: UCB beats ε = 0.1 (book), agent: ucb, beats: eps}
 
   gradient:
     title: The gradient bandit
@@ -153,7 +153,7 @@ experiments:
       none: {label: Without baseline, explore: gradient, step_size: [0.1, 0.4], baseline: false}
     claims:
       - &much_worse
-        text: It is much worse without its baseline, at α = 0.1
+        text: It is much worse without its baseline, at α = 0.1 (book)
         agent: baseline step_size=0.1
         beats: none step_size=0.1
         metric: final_optimal_action
@@ -214,8 +214,8 @@ experiments:
       q_learning: &q_learning {<<: *sarsa, label: Q-learning, learner: q_learning}
       expected_sarsa: {<<: *sarsa, label: Expected SARSA, learner: expected_sarsa}
     claims:
-      - {text: Q-learning learns the edge path, agent: q_learning, metric: greedy_value, near: -13, within: 0.5}
-      - {text: Yet it earns less than SARSA while learning, agent: sarsa, beats: q_learning}
+      - {text: Q-learning learns the edge path (book), agent: q_learning, metric: greedy_value, near: -13, within: 0.5}
+      - {text: Yet it earns less than SARSA while learning (book), agent: sarsa, beats: q_learning}
 
   windy_gridworld:
     title: The windy gridworld
@@ -236,7 +236,7 @@ experiments:
     runs_per_seed: 125
     agents: {sarsa: *sarsa, q_learning: *q_learning}
     claims:
-      - {text: The shortest path is 15 steps, reference: optimal_value, near: -15, within: 0.001}
+      - {text: The shortest path is 15 steps (book), reference: optimal_value, near: -15, within: 0.001}
       - {text: Q-learning finds it, agent: q_learning, metric: greedy_value, near: -15, within: 0.5}
 
   maximization_bias:

@@ -118,6 +118,8 @@ class Pipeline:
         settings = self.workflow.output_settings
         if self.workflow.modifier.is_main_snakefile() and not (settings.dryrun or settings.verbose):
             self.terminal.attach(up_to_date=f"Nothing to be done. The report is in {layout.report}")
+        if not (self.workflow.modifier.is_main_snakefile() or settings.dryrun or current):
+            self.folder.claim()  # a module has no `onstart`, and its jobs may all run in other processes
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, self._interrupt)
 
