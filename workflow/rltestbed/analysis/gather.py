@@ -55,10 +55,9 @@ def _traces(experiment: Experiment, seed: int, batch: Columns) -> pd.DataFrame:
     columns = {"seed": seed, "run": np.repeat(batch["run"][:count], len(times)), "t": np.tile(times, count)}
     chosen = batch["trace_action"].ravel()
     if experiment.is_mdp:
-        table = experiment.table
-        states, actions = np.array(table.states)[table.state_of_pair], np.array(table.actions)
+        states, actions = np.array(experiment.table.pair_names).T
         columns |= {"state": states[chosen], "action": actions[chosen]}
-        names = [f"{state} {action}" for state, action in zip(states, actions, strict=True)]
+        names = [" ".join(pair) for pair in experiment.table.pair_names]
     else:
         columns |= {"action": chosen}
         names = [str(arm) for arm in range(experiment.environment.estimates())]

@@ -24,8 +24,7 @@ class MdpTables:
     def __init__(self, experiment: Experiment) -> None:
         self.experiment, self.table, self.protocol = experiment, experiment.table, experiment.protocol
         self.model, self.optimum = model_of(self.table), optimum(self.table, self.protocol.discount)
-        states = np.array(self.table.states)[self.table.state_of_pair]
-        self.names = pd.DataFrame({"state": states, "action": self.table.actions})
+        self.names = pd.DataFrame(self.table.pair_names, columns=["state", "action"])
         self.order = listed_pairs(experiment)
         self.checks: dict[str, QCheck] = {}
 

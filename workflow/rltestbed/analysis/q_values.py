@@ -8,9 +8,9 @@ from rltestbed.agents.agent import Agent
 from rltestbed.analysis.statistics import Moments, median_interval
 from rltestbed.config.experiment import Experiment
 from rltestbed.environments.environment import Mdp
-from rltestbed.exact.chains import chain_values
 from rltestbed.exact.model import model_of, reachable
 from rltestbed.exact.optimal import optimum
+from rltestbed.exact.policies import policy_values
 from rltestbed.simulation.long_run import aims_at_optimum, limit_policy, limit_values
 from rltestbed.simulation.runfile import Columns
 
@@ -29,8 +29,7 @@ def listed_pairs(experiment: Experiment) -> np.ndarray:
     table, environment = experiment.table, experiment.environment
     assert isinstance(environment, Mdp)
     place = {pair: i for i, pair in enumerate(environment.listing())}
-    names = zip(table.state_of_pair.tolist(), table.actions, strict=True)
-    return np.argsort([place.get((table.states[state], action), 0) for state, action in names], kind="stable")
+    return np.argsort([place.get(pair, 0) for pair in table.pair_names], kind="stable")
 
 
 class QCheck:
@@ -112,15 +111,12 @@ class QCheck:
         This gives that exponent for each pair, over the whole run and over its second half.
         """
         sources, visits = self.sources[self.nearest], self.visits / self.q.count
-        mixer, step_size = self.model.mixer(sources), self.agent.estimator.step_size
-        start, power = step_size.start, step_size.power
-        steps = chain_values(
-            mixer @ self.model.transitions, np.ones(self.model.states), mixer @ self.model.ending, self.discount
-        )
+        start, power = self.agent.estimator.step_size.start, self.agent.estimator.step_size.power
+        ahead = np.abs(policy_values(self.model, sources, self.discount, rewards=np.ones(self.model.pairs))).max()
         least_visited = np.min(visits, where=~starved & (sources >= 0.01), initial=np.inf)
         n = np.maximum(np.minimum(visits, least_visited), 1)
         total = start * (1 + (np.log(n) if power == 1 else (n ** (1 - power) - 1) / (1 - power)))
-        return total / np.abs(steps).max(), start * n ** (1 - power) / 2 / np.abs(steps).max()
+        return total / ahead, start * n ** (1 - power) / 2 / ahead
 
     def _bootstrapped_from(self, target: np.ndarray) -> np.ndarray:
         """The policy whose pairs' values enter the targets, once the values are right."""

@@ -51,6 +51,10 @@ class Table:
         return np.repeat(np.arange(len(self.states)), self.action_counts)
 
     @cached_property
+    def pair_names(self) -> list[tuple[str, str]]:
+        return [(self.states[state], action) for state, action in zip(self.state_of_pair, self.actions, strict=True)]
+
+    @cached_property
     def pair_of_outcome(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.actions)), np.diff(self.first_outcome))
 

@@ -8,8 +8,8 @@ from scipy.sparse import csgraph
 
 from rltestbed.core.errors import StudyError
 from rltestbed.environments.table import Table
-from rltestbed.exact.chains import chain_values
 from rltestbed.exact.model import Model, distances, model_of
+from rltestbed.exact.policies import policy_values
 
 MOST_ROUNDS = 1000
 
@@ -41,8 +41,7 @@ def _policy_iteration(model: Model, discount: float, pair: np.ndarray, moving: n
     for round_ in range(MOST_ROUNDS):
         policy = np.zeros(model.pairs)
         policy[pair[moving]] = 1
-        mixer = model.mixer(policy)
-        v = chain_values(mixer @ model.transitions, mixer @ model.rewards, mixer @ model.ending, discount)
+        v = policy_values(model, policy, discount)
         if not np.isfinite(v).all():
             if discount < 1:
                 raise StudyError("the rewards are so large that the exact values overflow")

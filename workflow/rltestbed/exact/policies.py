@@ -7,10 +7,10 @@ from rltestbed.exact.chains import chain_values, in_endless_loop
 from rltestbed.exact.model import Model, reachable
 
 
-def policy_values(model: Model, policy: np.ndarray, discount: float) -> np.ndarray:
-    """V for every state."""
-    mixer = model.mixer(policy)
-    return chain_values(mixer @ model.transitions, mixer @ model.rewards, mixer @ model.ending, discount)
+def policy_values(model: Model, policy: np.ndarray, discount: float, rewards: np.ndarray | None = None) -> np.ndarray:
+    """V for every state, under the model's own rewards unless others are given."""
+    mixer, rewards = model.mixer(policy), model.rewards if rewards is None else rewards
+    return chain_values(mixer @ model.transitions, mixer @ rewards, mixer @ model.ending, discount)
 
 
 def start_values(model: Model, policies: np.ndarray, discount: float) -> tuple[np.ndarray, np.ndarray]:

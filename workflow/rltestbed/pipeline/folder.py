@@ -43,10 +43,10 @@ class Folder:
     def check(self) -> None:
         """Refuse to replace another study's results, or a file of the user's."""
         manifest = read_manifest(self.root)
-        if manifest["study"] and self.file:
-            owner = (self.root.resolve() / manifest["study"]).resolve()
+        owner = manifest["study"] and (self.root.resolve() / manifest["study"]).resolve()
+        if owner and self.file and owner != self.file.resolve():
             theirs = self.root if manifest["by_override"] and owner.exists() else output_of(owner)
-            if owner != self.file.resolve() and theirs and theirs.resolve() == self.root.resolve():
+            if theirs and theirs.resolve() == self.root.resolve():
                 raise StudyError(
                     f"{self.root} holds the results of {os.path.relpath(owner)}. Give {self.file} another `output`."
                 )

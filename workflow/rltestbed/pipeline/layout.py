@@ -75,10 +75,13 @@ class Layout:
         own = [path for name in names for path in (*self.tables(name), *self.figures(name))]
         return [self.report, self.summary, self.provenance, *own]
 
-    def everything(self) -> list[str]:
+    def derived(self) -> list[Path]:
+        """All that is made from the run files."""
         receipts = [self.report_receipt, *map(self.receipt, self.study.experiments)]
-        derived = dict.fromkeys([*self.published(), *self.report_inputs(), *receipts])
-        return [*map(str, derived), *(path for files in self.run_files.values() for path in files)]
+        return list(dict.fromkeys([*self.published(), *self.report_inputs(), *receipts]))
+
+    def everything(self) -> list[str]:
+        return [*map(str, self.derived()), *(path for files in self.run_files.values() for path in files)]
 
     @cached_property
     def _keys(self) -> dict[str, str]:

@@ -31,7 +31,6 @@ class Pipeline:
             self.study = build_study(_source(workflow, config))
             self.layout = Layout(self.study)
             self.folder = Folder(self.layout)
-            self.jobs = {path: job for files in self.layout.run_files.values() for path, job in files.items()}
             if workflow.is_main_process:  # and not a job on a cluster
                 self._plan()
         except StudyError as error:
@@ -49,9 +48,10 @@ class Pipeline:
 
     def job(self, wildcards: Any) -> Job:
         path = str(self.layout.root / "runs" / wildcards.experiment / wildcards.agent / f"{wildcards.job}.parquet")
-        if path not in self.jobs:
+        jobs = self.layout.run_files.get(wildcards.experiment, {})
+        if path not in jobs:
             raise StudyError(f"{path} is not part of the study. If the study changed while it ran, run it again.")
-        return self.jobs[path]
+        return jobs[path]
 
     def minutes(self, wildcards: Any, attempt: int) -> int:
         return resources.minutes(self.job(wildcards).setup, attempt)
@@ -124,9 +124,7 @@ class Pipeline:
             signal.signal(signal.SIGINT, self._interrupt)
 
     def _report_is_current(self) -> bool:
-        layout = self.layout
-        receipts = [layout.report_receipt, *map(layout.receipt, self.study.experiments)]
-        return all(path.exists() for path in [*receipts, *layout.published(), *layout.report_inputs()])
+        return all(path.exists() for path in self.layout.derived())
 
     def _interrupt(self, signal_number: int, frame: object) -> None:
         if self.workers and not self.workers.stopped:

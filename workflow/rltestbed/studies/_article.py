@@ -17,16 +17,13 @@ LEARNERS = {"sarsa": "SARSA", "q_learning": "Q-learning"}
 
 
 def fits_the_article(experiment: Experiment) -> bool:
-    return experiment.is_mdp and experiment.protocol.discount < 1 and sorted(_names(experiment)) == sorted(PAIRS)
-
-
-def _names(experiment: Experiment) -> list[tuple[str, str]]:
-    mdp = experiment.table
-    return [(mdp.states[state], action) for state, action in zip(mdp.state_of_pair, mdp.actions, strict=True)]
+    return (
+        experiment.is_mdp and experiment.protocol.discount < 1 and sorted(experiment.table.pair_names) == sorted(PAIRS)
+    )
 
 
 def pair_order(experiment: Experiment) -> list[int]:
-    return [_names(experiment).index(pair) for pair in PAIRS]
+    return [experiment.table.pair_names.index(pair) for pair in PAIRS]
 
 
 def cells(values: object) -> list[str]:
