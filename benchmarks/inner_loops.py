@@ -5,20 +5,34 @@ import os
 import statistics
 import sys
 import time
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Executor
+from itertools import chain
+from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
+from loky import ProcessPoolExecutor
 
 import with_numpy
 from rltestbed.config.study import Source, build_study
 from rltestbed.exact.optimal import optimum
 from rltestbed.simulation import td
-from rltestbed.simulation.run import run_job
+from rltestbed.simulation.run import run_job, simulation_of
 from rltestbed.simulation.runfile import RunFile
 from workloads import DISCOUNT, Workload, arrays_of, with_baselines, without_baselines
 
-BUDGET = 4  # seconds. A baseline that would take longer is timed on fewer steps
+BUDGET = 3  # seconds. A baseline that would take longer is timed on fewer steps
+# XLA fuses a whole loop only if it is small. Lifting that limit helps some workloads and harms others, so try both.
+XLA_FLAGS = "", "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000"
+
+
+class Ratios(NamedTuple):
+    many_runs: bool
+    loop: float
+    against_numpy: float
+    whole_job: float
 
 
 def best_time(work: Callable, repeats: int = 3) -> tuple[float, object]:
@@ -30,20 +44,22 @@ def best_time(work: Callable, repeats: int = 3) -> tuple[float, object]:
     return min(times), result
 
 
-def product(workload: Workload) -> tuple[float, np.ndarray, object]:
-    """A whole job, Parquet included, but for the exact value of its greedy policies, which no baseline computes."""
+def product(workload: Workload) -> tuple[float, float, np.ndarray, object]:
+    """Seconds a step for the loop with all its recording, and for a whole job, which also solves and writes."""
     experiment = build_study(Source({"seeds": 1, "experiments": {"e": workload.experiment()}}, {})).experiments["e"]
     ((job,),) = experiment.jobs.values()
 
-    def work() -> io.BytesIO:
+    def whole_job() -> io.BytesIO:
         run_job(job, file := io.BytesIO())
         return file
 
+    job_seconds, file = best_time(whole_job, 3)
+    simulation = simulation_of(job)
     with mock.patch.object(td, "greedy_values", lambda model, q, discount: np.zeros((2, len(q)))):
-        seconds, file = best_time(work, 5)
+        loop_seconds, _ = best_time(lambda: deque(chain(simulation.batches(), simulation.curves()), 0), 4)
     rewards = np.concatenate([batch["reward"] for batch in RunFile(file).runs()])
-    model = experiment.table if experiment.is_mdp else None
-    return seconds / workload.runs / workload.steps, rewards, model
+    steps = workload.runs * workload.steps
+    return loop_seconds / steps, job_seconds / steps, rewards, experiment.table if experiment.is_mdp else None
 
 
 def check_agreement(name: str, ours: np.ndarray, theirs: np.ndarray) -> None:
@@ -67,33 +83,47 @@ def baseline(prepare: Callable[[int], Callable], workload: Workload, ours: np.nd
     return per_step / workload.runs
 
 
-def compare(workload: Workload) -> tuple[float, float, float]:
-    import with_jax  # after the process is held to one core, so that XLA starts one thread
+def time_jax(kind: str, work: tuple, workload: Workload, ours: np.ndarray) -> float:
+    import with_jax  # only in a worker, once its flags are set
 
-    ours, rewards, table = product(workload)
+    return baseline(lambda steps: getattr(with_jax, kind)(*work, steps), workload, ours)
+
+
+def compare(workload: Workload, jax_workers: list[Executor]) -> tuple[float, float, float, float]:
+    loop, job, rewards, table = product(workload)
     kind, problem = ("mdp", arrays_of(table, optimum(table, DISCOUNT))) if table else ("bandit", workload.environment)
     work = problem, workload.agent, workload.runs
     numpy = baseline(lambda steps: lambda: getattr(with_numpy, kind)(*work, steps), workload, rewards)
-    return ours, numpy, baseline(lambda steps: getattr(with_jax, kind)(*work, steps), workload, rewards)
+    jax = min(worker.submit(time_jax, kind, work, workload, rewards).result() for worker in jax_workers)
+    return loop, job, numpy, jax
 
 
 def main(matching: str = "") -> None:
     cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {min(cores)})
-    print("| Workload | rltestbed, ns a step | NumPy | JAX | Ratio to the faster |\n| --- | --: | --: | --: | --: |")
-    ratios: dict[str, list[float]] = {"many runs": [], "one long run": []}
+    os.sched_setaffinity(0, {min(cores)})  # workers inherit this, and so XLA starts one thread
+    jax_workers: list[Executor] = [ProcessPoolExecutor(1, env={"XLA_FLAGS": flags}) for flags in XLA_FLAGS]
+    print("| Workload | Loop, ns a step | Whole job | NumPy | JAX | Loop against the faster |")
+    print("| --- | --: | --: | --: | --: | --: |")
+    found = []
     for workload in (each for each in with_baselines() if matching in each.name):
-        ours, numpy, jax = compare(workload)
-        ratios["one long run" if workload.runs == 1 else "many runs"].append(ratio := min(numpy, jax) / ours)
-        print(
-            f"| {workload.name} | {ours * 1e9:,.1f} | {numpy * 1e9:,.0f} | {jax * 1e9:,.0f} | {ratio:.1f} |", flush=True
-        )
+        loop, job, numpy, jax = (seconds * 1e9 for seconds in compare(workload, jax_workers))
+        found.append(Ratios(workload.runs > 1, min(numpy, jax) / loop, numpy / loop, min(numpy, jax) / job))
+        times = " | ".join(f"{each:,.1f}" for each in (loop, job, numpy, jax))
+        print(f"| {workload.name} | {times} | {found[-1].loop:.2f} |", flush=True)
     for workload in (each for each in without_baselines() if matching in each.name):
-        print(f"| {workload.name} | {product(workload)[0] * 1e9:,.1f} | | | |", flush=True)
-    ratios["all"] = ratios["many runs"] + ratios["one long run"]
-    print("\n| Workloads | Count | Geometric mean | Least | Below 2 |\n| --- | --: | --: | --: | --: |")
-    for shape, found in ratios.items():
-        if found:
-            mean, below = statistics.geometric_mean(found), sum(ratio < 2 for ratio in found)
-            print(f"| {shape} | {len(found)} | {mean:.1f} | {min(found):.1f} | {below} |")
+        loop, job, *_ = product(workload)
+        print(f"| {workload.name} | {loop * 1e9:,.1f} | {job * 1e9:,.1f} | | | |", flush=True)
+    print("\n| Ratios | Count | Geometric mean | Least | Below 2 |\n| --- | --: | --: | --: | --: |")
+    for name, ratios in {
+        "Loop, many short runs": [each.loop for each in found if each.many_runs],
+        "Loop, one long run": [each.loop for each in found if not each.many_runs],
+        "Loop, all": [each.loop for each in found],
+        "Loop, against NumPy alone": [each.against_numpy for each in found],
+        "Whole job, against the faster's loop": [each.whole_job for each in found],
+    }.items():
+        if ratios:
+            mean, below = statistics.geometric_mean(ratios), sum(ratio < 2 for ratio in ratios)
+            print(f"| {name} | {len(ratios)} | {mean:.1f} | {min(ratios):.1f} | {below} |")
+    for worker in jax_workers:
+        worker.shutdown()
     os.sched_setaffinity(0, cores)

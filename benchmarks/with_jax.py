@@ -121,10 +121,16 @@ def mdp(model: Arrays, agent, runs, steps):
             "term": first_terms(agent, shape, keys[1]),
         }
         run |= {"s": model.start, "a": act(run, model.start, {"choice": jax.random.uniform(keys[2])})}
+        run |= {"write": (0, 0, run["q"][0, 0])}
         return run | {"t": 1.0, "total": 0.0, "hits": 0.0, "loss": jnp.square(optimal_q).sum()}
 
     def step(run, draws):
-        s, a, run = run["s"], run["a"], dict(run)
+        """A step first writes the last one's update. With no read of the old table, XLA need not copy it."""
+        s, (*pair, value), run = run["s"], run["write"], dict(run)
+        run["q"] = run["q"].at[*pair].set(value)
+        if rule == "softmax":
+            run["term"] = run["term"].at[*pair].set(jnp.exp(value / agent["temperature"]))
+        a = run["a"] if sarsa else act(run, s, draws)
         if rule == "ucb":
             run["n"] = run["n"].at[s, a].add(1)
             run["term"] = run["term"].at[s, a].set(agent["c"] * jax.lax.rsqrt(run["n"][s, a]))
@@ -134,13 +140,8 @@ def mdp(model: Arrays, agent, runs, steps):
             run["a"] = act(run, run["s"], draws)
         following, old = run["q"][run["s"], run["a"]] if sarsa else run["q"][run["s"]].max(), run["q"][s, a]
         change = agent["step_size"] * (reward + carry[outcome] * following - old)
-        run["q"] = run["q"].at[s, a].add(change)
-        new = run["q"][s, a]  # reading the new table, not the old, lets XLA update it in place
-        if rule == "softmax":
-            run["term"] = run["term"].at[s, a].set(jnp.exp(new / agent["temperature"]))
-        if not sarsa:
-            run["a"] = act(run, run["s"], draws)
-        hit, loss = is_optimal[s, a] * 1.0, run["loss"] + change * (2 * new - change - 2 * optimal_q[s, a])
+        run["write"] = s, a, old + change
+        hit, loss = is_optimal[s, a] * 1.0, run["loss"] + change * (2 * old + change - 2 * optimal_q[s, a])
         run |= {"t": run["t"] + 1, "total": run["total"] + reward, "hits": run["hits"] + hit, "loss": loss}
         return run, (reward, hit, jnp.sqrt(jnp.abs(loss) / optimal_q.size), run["total"] / run["t"])
 
