@@ -24,13 +24,9 @@ def draws(kind, count, a=0.0, b=0.0, counter=1):
     return arguments[1]
 
 
-def test_the_generator_is_wyrand():
-    expected, state = [], 1
-    for _ in range(5):
-        state = (state + 0xA0761D6478BD642F) % 2**64
-        product = state * (state ^ 0xE7037ED1A0B428DB)
-        expected.append((((product >> 64) ^ product) % 2**64 >> 11) / 2**53)
-    assert draws(2, 5).tolist() == expected
+def test_the_generator_is_splitmix64():
+    published = [6457827717110365317, 3203168211198807973, 9817491932198370423, 4593380528125082431]  # seed 1234567
+    assert draws(2, 4, counter=1234567).tolist() == [(bits >> 11) / 2**53 for bits in published]
 
 
 def test_the_ziggurat_closes_at_the_peak():

@@ -13,6 +13,7 @@ from rltestbed import State, Step
 from rltestbed.agents.estimator import Estimator
 from rltestbed.agents.exploration.kl_ucb import upper_bound
 from rltestbed.agents.learners.expected_sarsa import ExpectedSarsa
+from rltestbed.analysis.bandits import reward_weights
 
 
 def agent_in_state(settings, q):
@@ -21,6 +22,7 @@ def agent_in_state(settings, q):
     state = State()
     vars(state).update(per_state, **{name: np.full(len(q), value) for name, value in per_action.items()})
     state.k, state.t, state.q, state.leader, state.runner_up = len(q), 1, np.array(q, float), 0, math.inf
+    state.ranked = True
     return agent, state
 
 
@@ -32,10 +34,21 @@ def probabilities(settings, q):
 
 def estimate_after(rewards, **settings):
     estimator = Estimator.parse(settings)
-    q, updates, tally = np.array([estimator.initial_value]), np.zeros(1), np.zeros(1)
+    q, n, tally = np.array([estimator.initial_value]), np.zeros(1), np.zeros(1)
     for reward in rewards:
-        estimator.update(q, updates, tally, 0, reward)
+        n += 1
+        estimator.update(q, n, tally, 0, reward)
     return q[0]
+
+
+def test_the_weights_of_past_rewards():
+    def weights(**settings):
+        return reward_weights(Estimator.parse(settings)).weight.tolist()
+
+    recent = [0.1 * 0.9 ** (30 - pull) for pull in range(1, 31)]  # equation 2.6
+    assert weights() == pytest.approx([0] + [1 / 30] * 30)
+    assert weights(step_size=0.1) == pytest.approx([0.9**30, *recent])
+    assert weights(step_size=0.1, unbiased=True) == pytest.approx([0, *np.divide(recent, sum(recent))])
 
 
 def test_greedy_shares_its_ties():

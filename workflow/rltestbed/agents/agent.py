@@ -3,11 +3,13 @@
 from rltestbed.agents.estimator import Estimator
 from rltestbed.agents.learner import Learner
 from rltestbed.agents.rule import Rule
-from rltestbed.agents.state import State
+from rltestbed.agents.state import FEW, State
 from rltestbed.core.choice import argmax
 from rltestbed.core.errors import StudyError
+from rltestbed.core.instructions import probably, scratch_copy
+from rltestbed.core.plugins import file_of
 from rltestbed.core.random import Random
-from rltestbed.core.settings import Settings
+from rltestbed.core.settings import Settings, flag
 
 
 class Agent(Settings):
@@ -16,10 +18,22 @@ class Agent(Settings):
     learner: Learner | None = None
     warmup_pulls: int = 0
 
+    @flag
+    def warms_up(self) -> bool:
+        return self.warmup_pulls > 0
+
+    @flag
+    def has_users_rule(self) -> bool:
+        return file_of(type(self.rule)) is not None
+
+    @flag
+    def vectorises(self) -> bool:
+        return self.rule.vectorises and not self.has_users_rule
+
     def memory(self) -> tuple[dict[str, float], dict[str, float]]:
         """The first values of all that the agent keeps for each state, and for each action."""
         first = self.estimator.initial_value
-        per_action = {"q": first, "n": 0.0, "updates": 0.0, "tally": 0.0, "score": 0.0}
+        per_action = {"q": first, "n": 0.0, "tally": 0.0, "score": 0.0}
         own = [self.rule.per_state(), self.rule.per_action(), self.learner.per_action(first) if self.learner else {}]
         names = [*State.__annotations__, *vars(State), *(name for kept in own for name in kept)]
         for name in names:
@@ -31,15 +45,21 @@ class Agent(Settings):
         """Every setting that applies, under its key in the config."""
         learner = {"learner": self.learner.name, **dict(self.learner)} if self.learner else {}
         estimator = dict(self.estimator) if self.rule.takes_estimator else {}
-        if estimator and self.estimator.averages():
+        if estimator and self.estimator.averages:
             estimator["step_size"] = "sample_average"
         rule = {"explore": self.rule.name, **dict(self.rule)}
         return learner | rule | estimator | {"warmup_pulls": self.warmup_pulls}
 
     def choose(self, state: State, rng: Random) -> int:
-        action = self.rule.choose(state, rng) if state.t > self.warmup_pulls * state.k else least_tried(state, rng)
-        if (action < 0) | (action >= state.k):
+        if self.warms_up and state.t <= self.warmup_pulls * state.k:
+            return least_tried(state, rng)
+        action = self.rule.choose(
+            scratch_copy(state) if self.vectorises and not state.ranked and state.k <= FEW else state, rng
+        )
+        if self.has_users_rule and not 0 <= action < state.k:
             raise IndexError("the rule chose an action that does not exist")
+        if state.alone and self.rule.reads_estimates and state.has_clear_leader():
+            return probably(state.leader, action | 0)
         return action | 0  # does not compile for a fraction
 
     def take(self, state: State, action: int) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import field_validator, model_validator
 
 from rltestbed.agents.schedule import Schedule, StepSize
-from rltestbed.core.settings import NonNegative, Settings, canonical
+from rltestbed.core.settings import NonNegative, Settings, canonical, flag
 
 SAMPLE_AVERAGE = Schedule(start=1, power=1)
 
@@ -30,27 +30,32 @@ class Estimator(Settings):
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
-        if self.initial_count and not self.averages():
+        if self.initial_count and not self.averages:
             raise ValueError("initial_count applies only with step_size: sample_average")
         if self.unbiased and (self.step_size.power or self.step_size.start == 1):
             raise ValueError("unbiased applies only with a constant step_size below 1")
         return self
 
+    @flag
     def averages(self) -> bool:
-        return (self.step_size.start == 1) & (self.step_size.power == 1)
+        return self.step_size.start == self.step_size.power == 1
+
+    @flag
+    def keeps_tally(self) -> bool:
+        return self.averages or self.unbiased
 
     def forgets_initial_value(self) -> bool:
         """Whether the first update leaves no trace of the initial value."""
         return self.unbiased or (self.step_size.start == 1 and not self.initial_count)
 
-    def update(self, q: np.ndarray, updates: np.ndarray, tally: np.ndarray, a: int, target: float) -> None:
-        updates[a] += 1
-        if self.averages():  # from the sum, so that 1/2 and 2/4 tie exactly
+    def update(self, q: np.ndarray, n: np.ndarray, tally: np.ndarray, a: int, target: float) -> None:
+        """`n[a]` counts the updates of `q[a]`, this one included."""
+        if self.averages:  # from the sum, so that 1/2 and 2/4 tie exactly
             tally[a] += target
-            q[a] = (tally[a] + self.initial_count * self.initial_value) / (updates[a] + self.initial_count)
+            q[a] = (tally[a] + self.initial_count * self.initial_value) / (n[a] + self.initial_count)
             return
-        alpha = self.step_size.at(updates[a])
-        if self.unbiased:  # equations 2.8 and 2.9
+        alpha = self.step_size.at(n[a])
+        if self.keeps_tally:  # unbiased: equations 2.8 and 2.9
             tally[a] += alpha * (1 - tally[a])
             alpha /= tally[a]
         q[a] = target if alpha == 1 else q[a] + alpha * (target - q[a])

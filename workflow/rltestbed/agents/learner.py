@@ -40,4 +40,4 @@ class Learner(Component):
         target = step.reward
         if not step.ended:
             target += step.discount * self.bootstrap(step, rule, rng)
-        estimator.update(step.state.q, step.state.updates, step.state.tally, step.action, target)
+        estimator.update(step.state.q, step.state.n, step.state.tally, step.action, target)

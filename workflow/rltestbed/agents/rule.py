@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from rltestbed.agents.state import State
-from rltestbed.core.choice import argmax, sample, share_among_best
+from rltestbed.core.choice import argmax, sample, share_among_best, total
 from rltestbed.core.random import Random
 from rltestbed.core.settings import Component
 
@@ -16,6 +16,7 @@ class Rule(Component):
     takes_estimator: ClassVar[bool] = True  # if not, `state.q` is the sample average
     reads_estimates: ClassVar[bool] = True
     tries_every_action_first: ClassVar[bool] = False
+    vectorises: ClassVar[bool] = False  # across runs: every loop in it is over the actions
     one_fixed_point: ClassVar[bool] = False  # if not, SARSA's is sought from several starts
 
     def per_action(self) -> dict[str, float]:
@@ -39,12 +40,13 @@ class Rule(Component):
 
     def choose(self, state: State, rng: Random) -> int:
         self.probabilities(state)
-        total = 0.0
-        for a in range(state.k):
-            total += state.score[a]
-        if abs(total - 1) > 1e-6:
+        whole = total(state.score)
+        if abs(whole - 1) > 1e-6:
             raise ValueError("the rule's probabilities do not sum to 1")
-        return sample(state.score, total, rng)
+        return sample(state.score, whole, rng)
+
+    def before_choice(self, state: State, rng: Random) -> None:
+        """Called on bandits only, for draws that would keep `choose` from being vectorised."""
 
     def after_choice(self, state: State, action: int) -> None:
         """Called when `state.n[action]` has gone up."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, model_validator
 
 from rltestbed.core.errors import StudyError
-from rltestbed.core.settings import NonNegative, Settings
+from rltestbed.core.settings import NonNegative, Settings, flag
 
 
 class Schedule(Settings):
@@ -24,8 +24,12 @@ class Schedule(Settings):
         except StudyError as error:
             raise StudyError(error.message) from None  # the user wrote no `start`
 
+    @flag
+    def decays(self) -> bool:
+        return self.power > 0
+
     def at(self, n: float) -> float:
-        return self.start if self.power == 0 else self.start / n**self.power
+        return self.start / n**self.power if self.decays else self.start
 
     def __str__(self) -> str:
         return f"{self.start:.10g}" + (f" / n^{self.power:.10g}" if self.power else "")

@@ -20,8 +20,8 @@ class State:
     q: np.ndarray  # the estimate of each action
     n: np.ndarray  # how often each action was chosen
     score: np.ndarray  # scratch space, one number for each action
-    updates: np.ndarray  # how often each estimate was updated
     tally: np.ndarray  # the estimator's own number for each action
+    ranked: bool  # whether the next two are kept
     leader: int  # the best action at the last search
     runner_up: float  # no other action's estimate is above this
 
@@ -33,11 +33,11 @@ class State:
 
     def best(self) -> float:
         """The largest estimate."""
-        return largest(self.q) if self.k <= FEW or not self.has_clear_leader() else self.q[self.leader]
+        return self.q[self.leader] if self.ranked and self.has_clear_leader() else largest(self.q)
 
     def greedy(self, rng: Random) -> int:
         """An action with the largest estimate, with ties broken uniformly at random."""
-        return argmax(self.q, rng) if self.k <= FEW or not self.has_clear_leader() else self.leader
+        return self.leader if self.ranked and self.has_clear_leader() else argmax(self.q, rng)
 
     def has_clear_leader(self) -> bool:
         """Among many actions the best seldom changes, so search only when `runner_up` has caught up."""
@@ -53,5 +53,5 @@ class State:
 
     def note_change(self, action: int) -> None:
         """Keep `runner_up` true after this action's estimate has changed."""
-        if self.k > FEW:
+        if self.ranked:
             self.runner_up = maximum(self.runner_up, -math.inf if action == self.leader else self.q[action])

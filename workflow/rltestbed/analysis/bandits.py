@@ -61,9 +61,9 @@ def reward_weights(estimator: Estimator) -> pd.DataFrame:
     weights = []
     for marked in range(PULLS + 1):
         probe = estimator.model_copy(update={"initial_value": float(marked == 0)})
-        q, updates, tally = np.array([probe.initial_value]), np.zeros(1), np.zeros(1)
+        q, tally = np.array([probe.initial_value]), np.zeros(1)
         for pull in range(1, PULLS + 1):
-            probe.update(q, updates, tally, 0, float(pull == marked))
+            probe.update(q, np.array([pull]), tally, 0, float(pull == marked))
         weights.append(q[0])
     return pd.DataFrame({"pull": range(PULLS + 1), "weight": weights})
 

@@ -15,6 +15,13 @@ def largest(values: np.ndarray) -> float:
     return top
 
 
+def total(values: np.ndarray) -> float:
+    result = 0.0
+    for i in range(len(values)):
+        result += values[i]
+    return result
+
+
 def argmax(values: np.ndarray, rng: Random) -> int:
     """The index of the largest value, with ties broken uniformly at random."""
     top = largest(values)
@@ -25,10 +32,12 @@ def argmax(values: np.ndarray, rng: Random) -> int:
     if ties <= 1:
         return position
     skip = rng.integers(ties)
-    position = -1
-    while skip >= 0:
-        position += 1
-        skip -= values[position] == top
+    position = 0
+    for i in range(len(values) - 1):
+        skip -= values[i] == top
+        position += skip >= 0
+        if skip < 0 and len(values) > 16:  # in a short row a branch costs more than it saves
+            break
     return position
 
 

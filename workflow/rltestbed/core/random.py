@@ -1,4 +1,4 @@
-"""Random draws for compiled code: Wang Yi's wyrand, and the distributions built on it.
+"""Random draws for compiled code: SplitMix64 (Steele, Lea and Flood, 2014), and the distributions built on it.
 
 A stream is one 64-bit counter, so every run can own several and start them at no cost.
 """
@@ -7,10 +7,9 @@ import math
 
 import numpy as np
 
-from rltestbed.core.instructions import folded_product, seldom
+from rltestbed.core.instructions import seldom
 
-STRIDE = np.uint64(0xA0761D6478BD642F)
-MASK = np.uint64(0xE7037ED1A0B428DB)
+STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
 # Marsaglia and Tsang's ziggurat (2000): layers of equal area that cover the bell curve.
 LAYERS = 1024
@@ -54,7 +53,7 @@ class Random:
         return normal_from(self.bits())
 
     def normals(self, out: np.ndarray) -> None:
-        """Fill `out` with standard normals, at half the cost of drawing them one by one."""
+        """Fill `out` with standard normals."""
         counter = self.counter
         for i in range(len(out)):
             counter += STRIDE
@@ -82,7 +81,9 @@ class Random:
 
 
 def mix(z: np.uint64) -> np.uint64:
-    return folded_product(z, z ^ MASK)
+    z = (z ^ z >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ z >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return z ^ z >> np.uint64(31)
 
 
 def normal_from(bits: np.uint64) -> float:

@@ -1,5 +1,6 @@
 """Compiles a loop for one combination of rule, learner and environment, and keeps the result on disk."""
 
+import gc
 import os
 import platform
 import re
@@ -14,18 +15,24 @@ import numba
 import numpy as np
 from filelock import FileLock
 from llvmlite import binding as llvm
+from numba.core.codegen import get_host_cpu_features
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from platformdirs import user_cache_path
 
 from rltestbed.core.digests import digest
 from rltestbed.core.errors import StudyError
 from rltestbed.core.plugins import is_users_file
-from rltestbed.simulation.structs import BUILT_IN, make_compilable, member_type
+from rltestbed.simulation.calls import make_compilable
+from rltestbed.simulation.lanes import Lanes
+from rltestbed.simulation.passes import WholeLoop
+from rltestbed.simulation.structs import Structs, member_type
 
-LOOP = BUILT_IN | {"forceinline": False, "nogil": True}
+LOOP = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "nogil": True, "pipeline_class": WholeLoop}
 
-if platform.machine() in ("x86_64", "AMD64"):  # or LLVM turns choices into branches, and chance defeats prediction
-    llvm.set_option("rltestbed", "-x86-cmov-converter=false")
+if platform.machine() in ("x86_64", "AMD64"):
+    llvm.set_option("rltestbed", "-x86-cmov-converter=false")  # or choices become branches, and chance defeats those
+    if numba.config.CPU_FEATURES is None:  # single loads are quicker than a gather
+        numba.config.CPU_FEATURES = f"{get_host_cpu_features()},+prefer-no-gather"
 
 _kernels: dict[str, Callable] = {}
 
@@ -33,11 +40,11 @@ _kernels: dict[str, Callable] = {}
 def compiled(loop: Any, arguments: tuple, code: str, plugin_files: list[str]) -> Callable:
     """`loop` for arguments like these. `code` fingerprints all the source that it can reach."""
     signature = tuple(map(_type_of, arguments))
-    key = digest(loop.__module__, code, str(signature), numba.__version__)
+    key = digest(loop.__module__, code, [each.name for each in signature], numba.__version__)
     if key not in _kernels:
-        make_compilable(loop)
         try:
-            with _numba_setting("SLP_VECTORIZE", 1):  # vectorises the rules' loops after they are unrolled
+            with _tuned():
+                make_compilable(loop)
                 _kernels[key] = _compile(loop, signature, key)
         except (NumbaError, UnsupportedBytecodeError) as error:
             if not plugin_files:
@@ -47,8 +54,10 @@ def compiled(loop: Any, arguments: tuple, code: str, plugin_files: list[str]) ->
 
 
 def _type_of(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return numba.types.Array(member_type(value.dtype), value.ndim, "C")
+    if isinstance(value, Lanes):
+        return Structs(member_type(value.dtype, in_lanes=True))
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        return Structs(member_type(value.dtype))
     return member_type(value.dtype) if isinstance(value, np.void) else numba.typeof(value)
 
 
@@ -66,6 +75,20 @@ def _compile(loop: Any, signature: tuple, key: str) -> Callable:
 
 
 @contextmanager
+def _tuned() -> Iterator[None]:
+    """A rule's loops over its actions must be unrolled before it can be vectorised, along them or across runs."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)  # compiling makes many objects, and little garbage
+    llvm.set_option("rltestbed", "-unroll-threshold=1000")
+    try:
+        with _numba_setting("SLP_VECTORIZE", 1):
+            yield
+    finally:
+        llvm.set_option("rltestbed", "-unroll-threshold=300")
+        gc.set_threshold(*usual)
+
+
+@contextmanager
 def _numba_setting(name: str, value: object) -> Iterator[None]:
     usual = getattr(numba.config, name)
     setattr(numba.config, name, value)
@@ -78,7 +101,7 @@ def _numba_setting(name: str, value: object) -> Iterator[None]:
 def _explained(error: Exception, plugin_files: list[str]) -> StudyError:
     """Numba's account runs to pages. Its innermost cause, and its first mention of a user's file, are enough."""
     text = re.sub(r"\x1b\[[0-9;]*m|(?<=\w)_[0-9a-f]{16}\b", "", str(error))
-    innermost = re.split(r"Failed in nopython mode pipeline.*\n", text)[-1]
+    innermost = re.split(r"Failed in \w+ mode pipeline.*\n", text)[-1]
     cause = re.sub(r"^\s*- Resolution failure.*\n", "", innermost).strip().splitlines()[0]
     if cause.startswith("No implementation") and (call := re.search(r">>> (.*)", innermost)):
         hint = "Read a Schedule with .at(state.t)." if "Schedule" in call[1] else "Check the types."

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from rltestbed.agents.agent import Agent
-from rltestbed.agents.state import State
+from rltestbed.agents.state import FEW, State
 from rltestbed.core.random import Random
-from rltestbed.core.settings import Settings
+from rltestbed.core.settings import Settings, flag
 
 
 def layout(fields: list[tuple], owner: type = object, **metadata: Any) -> np.dtype:
@@ -16,35 +16,42 @@ def layout(fields: list[tuple], owner: type = object, **metadata: Any) -> np.dty
 
 
 STREAM = layout([("counter", np.uint64)], Random)
-STREAMS = layout([("agent", STREAM), ("rewards", STREAM), ("world", STREAM)])  # apart, so that agents are paired
+
+
+def record(numbers: dict[str, Any], constants: dict[str, Any], owner: type = object) -> Any:
+    """Numbers that all runs share. Each value of a constant is compiled separately, with no trace of other branches."""
+    values = {name: np.asarray(value) for name, value in numbers.items()}
+    fields = [(name, value.dtype, value.shape) for name, value in values.items()]
+    result = np.zeros(1, layout(fields, owner, constants=constants, frozen=True))
+    for name, value in values.items():
+        result[name] = value
+    return result[0]
 
 
 def pack(settings: Settings) -> Any:
-    """The numbers among the settings, as one record. Numbers set on the class become constants."""
-    values = {}
+    """The numbers among the settings, as one record. Numbers set on the class, and flags, become constants."""
+    numbers, owner = {}, type(settings)
     for name, value in settings:
         if isinstance(value, Settings):
-            values[name] = pack(value)
+            numbers[name] = pack(value)
         elif np.ndim(value) <= 1 and np.size(value) and np.asarray(value).dtype.kind in "bif" and name != "means":
-            values[name] = np.asarray(value, float if np.ndim(value) else None)
-    owner = type(settings)
-    constants = {name: getattr(owner, name, None) for name in sorted(owner.__class_vars__)}
-    constants = {name: value for name, value in constants.items() if isinstance(value, int | float)}
-    fields = [(name, value.dtype, value.shape) for name, value in values.items()]
-    record = np.zeros(1, layout(fields, owner, constants=constants, frozen=True))
-    for name, value in values.items():
-        record[name] = value
-    return record[0]
+            numbers[name] = np.asarray(value, float if np.ndim(value) else None)
+    flags = [name for base in owner.__mro__ for name, member in vars(base).items() if isinstance(member, flag)]
+    constants = {name: getattr(settings, name, None) for name in sorted({*owner.__class_vars__, *flags})}
+    return record(numbers, {name: each for name, each in constants.items() if isinstance(each, int | float)}, owner)
 
 
-def fresh_states(agent: Agent, action_counts: np.ndarray) -> np.ndarray:
+def fresh_states(agent: Agent, action_counts: np.ndarray, alone: bool = False, in_lanes: bool = False) -> np.ndarray:
     """An agent's memory at the start of a run: a `State` for each state."""
     per_state, per_action = agent.memory()
     most = int(action_counts.max())
     ragged = bool(action_counts.min() < most)
     fields: list[tuple] = [("t", np.int64), ("leader", np.int64), *([("k", np.int64)] if ragged else [])]
-    fields += [(name, float) for name in per_state] + [(name, float, (most,)) for name in per_action]
-    constants = {} if ragged else {"k": most}  # a known count lets the compiler unroll the rules' loops
+    fields += [(name, float) for name in per_state]
+    unused = () if agent.estimator.keeps_tally else ("tally",)
+    fields += [(name, float, (0 if name in unused else most,)) for name in per_action]
+    constants: dict[str, int] = {"alone": alone, "ranked": alone or (most > FEW and not in_lanes)}
+    constants |= {} if ragged else {"k": most}  # a known count lets the compiler unroll the rules' loops
     states = np.zeros(len(action_counts), layout(fields, State, ragged=ragged, constants=constants))
     for name, value in ({"t": 1} | ({"k": action_counts} if ragged else {}) | per_state | per_action).items():
         states[name] = value
@@ -52,7 +59,5 @@ def fresh_states(agent: Agent, action_counts: np.ndarray) -> np.ndarray:
 
 
 def copies(template: np.ndarray, count: int) -> np.ndarray:
-    """The template, once for each run. Copying bytes is many times quicker than copying field by field."""
-    result = np.empty((count, *template.shape), template.dtype)
-    result.view(np.uint8).reshape(count, -1)[:] = template.view(np.uint8).ravel()
-    return result
+    """The template, so many times over. Copying bytes is many times quicker than copying field by field."""
+    return np.tile(template.view(np.uint8), count).view(template.dtype)

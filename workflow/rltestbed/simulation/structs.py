@@ -5,10 +5,9 @@ a type of its own, for which the compiler inlines every call.
 """
 
 import inspect
-from collections.abc import Callable
+import operator
 from functools import cache
-from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -19,33 +18,36 @@ from numba.core.errors import TypingError
 from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import register_jitable, register_model
-from numba.np.arrayobj import record_getattr, record_setattr
+from numba.extending import register_model
 
-from rltestbed.core.digests import PACKAGE, digest
+from rltestbed.core.digests import digest
 from rltestbed.core.errors import suggest
-from rltestbed.core.instructions import SELDOM_CALLED
-from rltestbed.core.plugins import code_of, is_users_file
-from rltestbed.simulation.intrinsics import COMPILED_FORMS, ROW, row_at
+from rltestbed.core.plugins import code_of
+from rltestbed.simulation.calls import make_compilable
+from rltestbed.simulation.intrinsics import ROW, row_at
+from rltestbed.simulation.lanes import LANES, SpreadRow
 
 OWNERS: dict[str, type] = {}  # by name, so that a cached type holds no reference to a class
-
-BUILT_IN = {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-USERS = BUILT_IN | {"_nrt": True, "boundscheck": True}  # may allocate, and cannot write outside an array
 
 
 class Struct(types.Record):
     """If it has a field `k`, its arrays appear cut to that length."""
 
-    def __init__(self, dtype: np.dtype) -> None:
-        metadata, fields = dict[str, Any](dtype.metadata or {}), dict(dtype.fields or {})
+    def __init__(self, dtype: np.dtype, in_lanes: bool = False) -> None:
+        metadata, fields = dict[str, Any](dtype.metadata or {}), dict[str, Any](dtype.fields or {})
         owner = metadata.get("owner", object)
         self.owner, self.constants = f"{owner.__qualname__} {code_of(owner)}", metadata.get("constants", {})
         self.ragged, self.frozen = metadata.get("ragged", False), metadata.get("frozen", False)
         OWNERS[self.owner] = owner
-        members = [(name, {"type": member_type(field[0]), "offset": field[1]}) for name, field in fields.items()]
-        super().__init__(members, dtype.itemsize, aligned=True)
-        self.name: str = f"{owner.__name__}_{digest(self.name, self.owner, self.constants, self.ragged)}"
+        self.in_lanes, self.rows = in_lanes, {name: each.shape[0] for name, (each, _) in fields.items() if each.shape}
+        self.words = dtype.itemsize // 8
+        self.offsets = {name: offset * (LANES if in_lanes else 1) for name, (_, offset) in fields.items()}
+        members = [
+            (name, {"type": member_type(each.base, in_lanes), "offset": 0}) for name, (each, _) in fields.items()
+        ]
+        super().__init__(members, 8 if in_lanes else dtype.itemsize, aligned=True)  # the step from one to the next
+        traits = self.name, self.owner, self.constants, self.ragged, self.rows, self.offsets, in_lanes
+        self.name: str = f"{owner.__name__}_{digest(*traits)}"
 
     @property
     def mangling_args(self) -> tuple[str, tuple]:
@@ -62,12 +64,8 @@ class Struct(types.Record):
 register_model(Struct)(models.RecordModel)
 
 
-def member_type(dtype: np.dtype) -> types.Type:
-    return Struct(dtype) if dtype.names else from_dtype(dtype)
-
-
-def _is_row(struct: Struct, name: str) -> bool:
-    return name in struct.fields and isinstance(struct.typeof(name), types.NestedArray)
+def member_type(dtype: np.dtype, in_lanes: bool = False) -> types.Type:
+    return Struct(dtype, in_lanes) if dtype.names else from_dtype(dtype)
 
 
 @infer_getattr
@@ -80,7 +78,13 @@ class StructAttributes(AttributeTemplate):
         method = inspect.getattr_static(OWNERS[struct.owner], name, None)
         if isinstance(method, FunctionType) and name not in struct.fields:
             return types.BoundFunction(_method_template(method, struct), struct)
-        return ROW if _is_row(struct, name) else struct.typeof(name)
+        if name not in struct.rows:
+            return struct.typeof(name)
+        return SpreadRow(struct.rows[name]) if struct.in_lanes else ROW
+
+
+def _address(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> Any:
+    return cgutils.get_record_member(builder, value, struct.offsets[name], context.get_data_type(struct.typeof(name)))
 
 
 @lower_getattr_generic(Struct)
@@ -88,18 +92,25 @@ def _get(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> A
     if name in struct.constants:
         constant = struct.constants[name]
         return context.get_constant(context.typing_context.resolve_value_type(constant), constant)
-    if not _is_row(struct, name):
-        return record_getattr(context, builder, struct, value, name)
-    data = cgutils.get_record_member(builder, value, struct.offset(name), context.get_data_type(types.float64))
-    length = _get(context, builder, struct, value, "k") if struct.ragged else cgutils.intp_t(struct.typeof(name).nitems)
-    return row_at(context, builder, data, length)
+    address = _address(context, builder, struct, value, name)
+    if name not in struct.rows:
+        return context.unpack_value(builder, struct.typeof(name), address)
+    if struct.in_lanes:
+        return address
+    most = struct.rows[name]
+    length = _get(context, builder, struct, value, "k") if struct.ragged and most else cgutils.intp_t(most)
+    return row_at(context, builder, address, length)
 
 
 @lower_setattr_generic(Struct)
 def _set(context: Any, builder: Any, signature: Any, args: tuple, name: str) -> None:
-    if signature.args[0].frozen:
+    struct, given = signature.args
+    if struct.frozen:
         raise TypingError(f"'{name}' is a setting, which all runs share. Keep what changes in `per_state`.")
-    record_setattr(context, builder, signature, args, name)
+    if name in struct.rows:
+        raise TypingError(f"'{name}' has a number for each action. Write into it, as in state.{name}[:] = ...")
+    value = context.cast(builder, args[1], given, struct.typeof(name))
+    context.pack_value(builder, struct.typeof(name), value, _address(context, builder, struct, args[0], name))
 
 
 @cache
@@ -137,25 +148,17 @@ def _returns_nothing(owner: type, name: str) -> bool:
     )
 
 
-_compilable: set[Callable] = set(COMPILED_FORMS)
+class Structs(types.Array):
+    """An array of structs. Its indices never wrap around, which spares time in compiling and in running."""
+
+    def __init__(self, struct: Struct) -> None:
+        super().__init__(struct, 1, "C", name=f"Structs({struct.name})")
 
 
-def make_compilable(function: FunctionType) -> None:
-    """Let compiled code call this function, and the functions of ours or of the user that it names."""
-    if function in _compilable:
-        return
-    _compilable.add(function)
-    options = USERS if is_users_file(function.__code__.co_filename) else BUILT_IN
-    register_jitable(**options | {"forceinline": function not in SELDOM_CALLED})(function)
-    names = _names_in(function.__code__)
-    named = [function.__globals__.get(name) for name in names]
-    named += [vars(module).get(name) for module in named if isinstance(module, ModuleType) for name in names]
-    for callee in named:
-        if isinstance(callee, FunctionType):
-            file = callee.__code__.co_filename
-            if is_users_file(file) or Path(file).is_relative_to(PACKAGE):
-                make_compilable(callee)
+register_model(Structs)(models.ArrayModel)
 
 
-def _names_in(code: CodeType) -> list[str]:
-    return [*code.co_names, *(name for c in code.co_consts if isinstance(c, CodeType) for name in _names_in(c))]
+@lower_builtin(operator.getitem, Structs, types.Integer)
+def _struct_at(context: Any, builder: Any, signature: Any, args: tuple) -> Any:
+    data = context.data_model_manager[signature.args[0]].get(builder, args[0], "data")
+    return builder.gep(data, [context.cast(builder, args[1], signature.args[1], types.intp)], inbounds=True)

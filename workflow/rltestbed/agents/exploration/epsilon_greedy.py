@@ -9,12 +9,15 @@ class EpsilonGreedy(Rule):
     """With chance ε any action, the greedy one included; otherwise a greedy one."""
 
     name = "epsilon_greedy"
+    vectorises = True
     one_fixed_point = True
     epsilon: ProbabilitySchedule
 
     def choose(self, state: State, rng: Random) -> int:
-        greedy, anything = state.greedy(rng), rng.integers(state.k)  # both, as a branch would cost more
-        return anything if rng.random() < self.epsilon.at(state.t) else greedy
+        u, epsilon = rng.random(), self.epsilon.at(state.t)
+        anything = int(min(u * (state.k / epsilon), state.k - 1))  # below ε, u / ε is uniform again
+        greedy = state.greedy(rng)  # always, as a branch would cost more
+        return anything if u < epsilon else greedy
 
     def probabilities(self, state: State) -> None:
         epsilon = self.epsilon.at(state.t)

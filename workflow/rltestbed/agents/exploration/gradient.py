@@ -1,15 +1,16 @@
-import math
-
 from rltestbed.agents.rule import Rule
 from rltestbed.agents.schedule import PositiveSchedule
 from rltestbed.agents.state import State
-from rltestbed.core.choice import largest
+from rltestbed.core.choice import largest, sample, total
+from rltestbed.core.exponential import exp
+from rltestbed.core.random import Random
 
 
 class Gradient(Rule):
     """Softmax over preferences that climb the reward's gradient (Sutton and Barto, section 2.8)."""
 
     name = "gradient"
+    vectorises = True
     bandits_only = True
     takes_estimator = False
     reads_estimates = False
@@ -22,12 +23,13 @@ class Gradient(Rule):
     def per_state(self) -> dict[str, float]:
         return {"mean_reward": 0.0}
 
+    def choose(self, state: State, rng: Random) -> int:
+        return sample(state.weight, total(state.weight), rng)
+
     def probabilities(self, state: State) -> None:
-        total = 0.0
+        scale = 1 / total(state.weight)
         for a in range(state.k):
-            total += state.weight[a]
-        for a in range(state.k):
-            state.score[a] = state.weight[a] / total  # equation 2.11
+            state.score[a] = state.weight[a] * scale  # equation 2.11
 
     def after_update(self, state: State, action: int, reward: float) -> None:
         pulls = state.t - 1
@@ -39,4 +41,4 @@ class Gradient(Rule):
             state.preference[a] += push * ((a == action) - state.score[a])  # equation 2.12
         top = largest(state.preference)
         for a in range(state.k):
-            state.weight[a] = math.exp(state.preference[a] - top)
+            state.weight[a] = exp(state.preference[a] - top)

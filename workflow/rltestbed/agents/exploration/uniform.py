@@ -7,6 +7,7 @@ class Uniform(Rule):
     """Every action is equally likely."""
 
     name = "uniform"
+    vectorises = True
     one_fixed_point = True
     reads_estimates = False
 

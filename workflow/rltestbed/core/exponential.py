@@ -1,0 +1,19 @@
+"""exp in plain arithmetic. Unlike the C library's, it vectorises, and is the same on every machine."""
+
+import math
+
+from rltestbed.core.instructions import power_of_two
+
+LN2_HIGH, LN2_LOW = 0.693145751953125, 1.4286068203094173e-06  # the first has so few bits that n times it is exact
+ROUNDER = 1.5 * 2.0**52  # adding it leaves no bits for a fraction
+
+
+def exp(x: float) -> float:
+    """2^n · e^r with |r| ≤ ln 2 / 2, and e^r by its [6/6] Padé approximant. For x up to 709; it is 0 below -708.7."""
+    x = -709.0 if x < -709 else x
+    n = (x * (1 / math.log(2)) + ROUNDER) - ROUNDER
+    r = x - n * LN2_HIGH - n * LN2_LOW
+    square = r * r
+    even = (1 + 5 / 44 * square) + square * square * (1 / 792 + 1 / 665280 * square)
+    odd = r * (1 / 2 + 1 / 66 * square) + square * square * (1 / 15840 * r)
+    return (even + odd) / (even - odd) * power_of_two(n)

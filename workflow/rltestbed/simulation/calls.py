@@ -1,0 +1,81 @@
+"""Lets compiled code call plain functions, ours and the user's, so that none needs a decorator."""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from numba import types
+from numba.core import compiler
+from numba.core.errors import TypingError
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate
+from numba.extending import lower_builtin, register_jitable
+
+from rltestbed.core.digests import PACKAGE
+from rltestbed.core.instructions import SELDOM_CALLED
+from rltestbed.core.plugins import is_users_file
+from rltestbed.simulation.intrinsics import COMPILED_FORMS
+from rltestbed.simulation.passes import Fragment, Lean
+
+_compilable: set[Callable] = set(COMPILED_FORMS)
+
+
+def make_compilable(function: FunctionType) -> None:
+    """Let compiled code call this function, and the functions of ours or of the user that it names."""
+    if function in _compilable:
+        return
+    _compilable.add(function)
+    if is_users_file(function.__code__.co_filename):  # it may allocate, and cannot write outside an array
+        options = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True, "boundscheck": True}
+        register_jitable(forceinline=True, **options)(function)
+    else:
+        _register_built_in(function)
+    names = _names_in(function.__code__)
+    named = [function.__globals__.get(name) for name in names]
+    named += [vars(module).get(name) for module in named if isinstance(module, ModuleType) for name in names]
+    for callee in named:
+        if isinstance(callee, FunctionType):
+            file = callee.__code__.co_filename
+            if is_users_file(file) or Path(file).is_relative_to(PACKAGE):
+                make_compilable(callee)
+
+
+def _names_in(code: CodeType) -> list[str]:
+    return [*code.co_names, *(name for c in code.co_consts if isinstance(c, CodeType) for name in _names_in(c))]
+
+
+def _register_built_in(function: FunctionType) -> None:
+    parameters = inspect.signature(function)
+
+    class Call(AbstractTemplate):
+        key = function
+
+        def generic(self, args: tuple, kws: dict) -> Any:
+            try:
+                args = parameters.bind(*args, **kws).args
+            except TypeError:
+                names = ", ".join(parameters.parameters)
+                raise TypingError(f"the call does not fit {function.__name__}({names}).") from None
+            return _translated(function, tuple(map(types.unliteral, args))).signature.replace(pysig=parameters)
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, args: tuple) -> Any:
+        callee = _translated(function, signature.args)
+        context.add_linking_libs([callee.library])
+        return context.call_internal(builder, callee.fndesc, signature, args)
+
+    cpu_target.typing_context.insert_global(function, types.Function(Call))
+    cpu_target.target_context.refresh()
+
+
+@cache
+def _translated(function: FunctionType, args: tuple) -> Any:
+    flags = compiler.Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.error_model, flags.forceinline = "numpy", function not in SELDOM_CALLED
+    typing, target = cpu_target.typing_context, cpu_target.target_context
+    library = Fragment(target.codegen(), function.__qualname__)
+    return compiler.compile_extra(typing, target, function, args, None, flags, {}, library, Lean)
