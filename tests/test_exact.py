@@ -198,4 +198,5 @@ def test_bandit_ceilings_follow_drift_and_changes():
     assert bandits.means_at(bandit(spread=0, drift=0.01), np.array([1, 10_001]))[0] == pytest.approx([0, 1.538753])
     assert bandits.mean_rewards(bandit(means=[1, 0], changes=[{"at": 26, "means": [5, 3]}]), 1, 100) == (4, 3.125)
     assert bandits.optimal_share(bandit(means=[1, 1, 0])) == 2 / 3
+    assert bandits.optimal_share(bandit(arms=3, changes=[{"at": 2, "means": [1, 1, 0]}])) is None
     assert bandit(means=[1, 0.5, 0], noise=2).lai_robbins_rate() == 2 * 4 / 0.5 + 2 * 4 / 1

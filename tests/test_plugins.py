@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from helpers import PROJECT, TESTBED, agrees, epsilon, mdp, noiseless, runs_of
+from helpers import PROJECT, TESTBED, agrees, epsilon, experiment_of, mdp, noiseless, runs_of
 from rltestbed import StudyError, simulate
 from rltestbed.config.reader import read_yaml
 
@@ -42,6 +42,15 @@ def test_the_example_rule_runs_on_bandits_and_mdps():
     # The poor arm's bonus 4 / sqrt(n + 1) stays above the good arm's 1 + 4 / sqrt(990) while n < 12.
     agent, plugins = {"explore": "count_bonus", "beta": 4}, [PROJECT / "examples/count_bonus.py"]
     assert runs_of(noiseless(1, 0), agent, steps=1000, plugins=plugins)["regret"] == 12
+
+
+def test_data_that_a_plugin_reads_is_part_of_a_jobs_name(plugin, tmp_path):
+    files, names = plugin(RULE + f"DATA = {{'x': [open({str(tmp_path / 'data')!r}).read()]}}"), []
+    for data in "1", "5", "1":
+        (tmp_path / "data").write_text(data)
+        ((job,),) = experiment_of(TESTBED, {"explore": "mine"}, files, steps=1).jobs.values()
+        names.append(job.file_name)
+    assert names[0] == names[2] != names[1]
 
 
 def test_the_example_environment_has_exact_references():

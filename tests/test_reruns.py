@@ -79,6 +79,18 @@ def test_lost_and_damaged_run_files(tmp_path):
     assert project.published() == original
 
 
+def test_files_that_git_puts_back_are_not_taken_as_current(tmp_path):
+    project = Project(tmp_path, study(a=epsilon(0.1)))
+    project.run()
+    committed = project.published()
+    project.run("--config", "seeds=2")
+    current = project.published()
+    for restored in "tables/e/summary.csv", "figures/e/curves.png":
+        (project.results / restored).write_bytes(committed[restored])
+        assert project.run("--config", "seeds=2") == []
+        assert project.published() == current
+
+
 def test_only_and_removed_experiments(tmp_path):
     project = Project(tmp_path, study(a=epsilon(0.1)))
     experiments = project.config["experiments"]

@@ -139,6 +139,7 @@ def test_two_studies_and_the_users_files_are_left_alone(tmp_path):
 
     project.config["experiments"] = {"other": TINY["experiments"]["e"]}
     project.save("study.yaml")
+    (tmp_path / "config.yaml").write_text("experiments: [half edited")
     project.run("--configfile", "study.yaml", "--config", "output=results", save=False, fails=True)
     assert "holds the results of config.yaml" in project.said
     project.run("--configfile", "study.yaml", "--config", "seeds=[1,2]", save=False)

@@ -74,12 +74,13 @@ def run(configfile: Path | None, directory: Path | None, profile: str, for_snake
 
     file = configfile or (directory or Path()) / CONFIG
     if not {"-h", "--help", "--version"} & set(for_snakemake):
-        if not configfile and not file.exists():
+        if not (configfile or file.exists() or any(each.startswith("configfile=") for each in for_snakemake)):
             raise StudyError(f"there is no {file} here. Write one with: rltestbed init")
         if configfile:
             read_yaml(file)  # Snakemake reads it first, and explains faults less well
-    profiles = Path(profile), Path("profiles", profile), PROJECT / profile, PROJECT / "profiles" / profile
-    found = next((path for path in profiles[2 * (profile == "default") :] if path.exists()), profile)
+    users = [] if profile == "default" else [Path(profile), Path("profiles", profile)]
+    profiles = [*users, PROJECT / profile, PROJECT / "profiles" / profile]
+    found = next((path for path in profiles if path.exists()), profile)
     own = {
         "--snakefile": PROJECT / "Snakefile",
         "--workflow-profile": found,
@@ -92,7 +93,9 @@ def run(configfile: Path | None, directory: Path | None, profile: str, for_snake
 def prune(configfile: Path, settings: list[str], dry_run: bool) -> None:
     from snakemake.cli import parse_config
 
-    layout = Layout(build_study(Source.read(configfile, parse_config(settings) | {"only": []})))
+    overrides = parse_config(settings) | {"only": []}
+    file = Path(str(overrides.pop("configfile", configfile)))
+    layout = Layout(build_study(Source.read(file, overrides)))
     folder = Folder(layout)
     folder.check()
     if layout.root.exists():

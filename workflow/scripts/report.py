@@ -9,6 +9,7 @@ from rltestbed.core.files import write_text
 from rltestbed.pipeline.folder import Folder
 from rltestbed.pipeline.layout import Layout
 from rltestbed.pipeline.provenance import provenance
+from rltestbed.pipeline.receipts import write_receipt
 from rltestbed.report.document import write_report
 
 
@@ -20,4 +21,5 @@ def main(layout: Layout) -> None:
     claims = {name: read_csv(layout.table_folder(name) / "claims.csv") for name in names}
     write_text(layout.report, write_report(layout.study, sections, claims))
     write_text(layout.provenance, json.dumps(provenance(layout), indent=1, ensure_ascii=False) + "\n")
-    write_text(layout.report_receipt, "")
+    figures = [figure for name in names for figure in layout.figures(name)]
+    write_receipt(layout, layout.report_receipt, [layout.report, layout.summary, *figures])

@@ -2,9 +2,9 @@
 
 from rltestbed.analysis.summarise import summarise
 from rltestbed.config.outputs import tables_of
-from rltestbed.core.files import write_text
 from rltestbed.pipeline.folder import Folder
 from rltestbed.pipeline.layout import Layout
+from rltestbed.pipeline.receipts import write_receipt
 from rltestbed.simulation.runfile import RunFile
 
 
@@ -13,4 +13,4 @@ def main(layout: Layout, name: str) -> None:
     tables = summarise(experiment, lambda entrant, job: RunFile(layout.run_file(name, entrant.group, job), job))
     Folder(layout).clear_experiment(name)
     tables.write(layout.table_folder(name), tables_of(experiment))
-    write_text(layout.receipt(name), "")
+    write_receipt(layout, layout.receipt(name), layout.tables(name))

@@ -100,7 +100,8 @@ def _axes(entry: dict) -> dict[tuple[str, ...], list]:
 
 def _setting(agent: Agent, key: str, inner: str | None = None) -> object:
     if inner:
-        return getattr(getattr(agent.rule if hasattr(agent.rule, key) else agent.estimator, key), inner)
+        part = next(each for each in (agent.rule, agent.learner, agent.estimator) if hasattr(each, key))
+        return getattr(getattr(part, key), inner)
     value = agent.settings()[key]
     return (str(value) if value.power else value.start) if isinstance(value, Schedule) else value
 

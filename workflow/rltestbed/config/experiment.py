@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,7 +47,6 @@ def _distinct(seeds: list[int]) -> list[int]:
 
 
 def _tuning_metric(value: Any) -> Any:
-    value = value["metric"] if isinstance(value, dict) and set(value) == {"metric"} else value
     return {"true": "", "yes": "", "on": "", "false": None, "no": None, "off": None}.get(canonical(value), value)
 
 
@@ -118,6 +118,11 @@ class Experiment:
     def tunes(self) -> bool:
         """Whether best settings are named, which takes even seeds to choose and odd ones to score."""
         return self.keys.tune is not None and len({seed % 2 for seed in self.seeds}) == 2
+
+    @property
+    def groups(self) -> dict[str, list[Entrant]]:
+        """The points of each agent in the config."""
+        return {group: list(points) for group, points in groupby(self.entrants, lambda entrant: entrant.group)}
 
     @cached_property
     def jobs(self) -> dict[Entrant, list[Job]]:

@@ -14,7 +14,7 @@ from rltestbed.config.experiment import Experiment, Seeds, build_experiment, che
 from rltestbed.config.reader import line_of, read_yaml
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.limits import check_limit
-from rltestbed.core.settings import Count, Name, Settings, is_null, one_or_many
+from rltestbed.core.settings import Count, Name, Settings, one_or_many
 
 
 def _comma_separated(value: Any) -> Any:
@@ -23,6 +23,7 @@ def _comma_separated(value: Any) -> Any:
 
 class StudyKeys(Settings):
     title: Name = "Study report"
+    description: Name = ""
     output: Annotated[Name, Field(min_length=1)] | None = None
     seeds: Seeds = Field([0, 1, 2, 3])
     runs_per_seed: Count = 500
@@ -61,6 +62,7 @@ class Source:
 class Study:
     source: Source
     title: str
+    description: str
     output: Path
     partial: bool  # whether `only` narrows it
     experiments: dict[str, Experiment]
@@ -74,7 +76,10 @@ def build_study(source: Source) -> Study:
         with under("plugins"):
             known = known_components(folder / Path(plugin).expanduser() for plugin in keys.plugins)
         with under("experiments"):
-            check_names(["summary.csv", "summary.partial.csv", *keys.experiments])
+            check_names(keys.experiments)
+            for name in keys.experiments:
+                if name.casefold() in ("summary.csv", "summary.partial.csv"):
+                    raise StudyError("this is the name of the study's own summary table", name)
         for name in keys.only:
             if name not in keys.experiments:
                 raise StudyError(f"there is no experiment '{name}'. {suggest(name, keys.experiments)}", "only")
@@ -84,7 +89,7 @@ def build_study(source: Source) -> Study:
                 experiments[name] = build_experiment(name, entry, keys.seeds, keys.runs_per_seed, known, folder)
         chosen = {name: each for name, each in experiments.items() if name in keys.only or not keys.only}
         check_limit("jobs", sum(len(each.entrants) * len(each.seeds) for each in chosen.values()))
-        return Study(source, keys.title, _output(keys.output, source.file), bool(keys.only), chosen)
+        return Study(source, keys.title, keys.description, _output(keys.output, source.file), bool(keys.only), chosen)
 
 
 def _holds_anchors(key: object) -> bool:
@@ -108,12 +113,3 @@ def _output(given: str | None, file: Path | None) -> Path:
     if blocking := next((path for path in [output, *output.parents] if path.is_file()), None):
         raise StudyError(f"{blocking} is a file, not a folder", "output")
     return output
-
-
-def output_of(file: Path) -> Path | None:
-    """The output folder that a study file asks for, if it can be read."""
-    try:
-        given = read_yaml(file).get("output")
-        return _output(None if is_null(given) else str(given), file)
-    except StudyError:
-        return None

@@ -77,7 +77,7 @@ def load_plugin(path: Path) -> Plugin:
 
 
 def _constants(module: ModuleType) -> dict[str, str]:
-    """Compiled code freezes the values of a module and of its classes, which may have come from a data file."""
+    """The values of a module and of its classes, which may have come from a data file."""
     classes = [cls for cls in vars(module).values() if isinstance(cls, type) and cls.__module__ == module.__name__]
     values = {f"{i}.{name}": value for i, scope in enumerate([module, *classes]) for name, value in vars(scope).items()}
     return {name: frozen for name, value in values.items() if "__" not in name and (frozen := _frozen(value))}
@@ -86,8 +86,8 @@ def _constants(module: ModuleType) -> dict[str, str]:
 def _frozen(value: object) -> str:
     if isinstance(value, str):
         return digest(value)
-    if isinstance(value, tuple):
-        return digest([_frozen(item) for item in value])
+    if isinstance(value, tuple | list | dict):
+        return digest([_frozen(item) for item in (value.items() if isinstance(value, dict) else value)])
     numeric = isinstance(value, int | float | np.generic | np.ndarray) and np.asarray(value).dtype.kind in "biuf"
     return digest(np.shape(np.asarray(value)), np.asarray(value).tobytes().hex()) if numeric else ""
 

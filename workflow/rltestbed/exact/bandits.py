@@ -40,10 +40,8 @@ def mean_rewards(bandit: Bandit, first: int, last: int) -> tuple[float, float]:
 
 def optimal_share(bandit: Bandit) -> float | None:
     """The share of arms that are optimal, if it is the same at every step."""
-    shares = {1 / len(walk.centers) for walk in bandit.walks() if walk.spread or walk.drift} or {
-        walk.centers.count(max(walk.centers)) / len(walk.centers) for walk in bandit.walks()
-    }
-    return shares.pop() if len(shares) == 1 else None
+    counts = {1 if walk.spread or walk.drift else walk.centers.count(max(walk.centers)) for walk in bandit.walks()}
+    return counts.pop() / bandit.estimates() if len(counts) == 1 else None
 
 
 def _best_on_walk(walk: Walk, times: np.ndarray) -> np.ndarray:

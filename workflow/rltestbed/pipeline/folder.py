@@ -9,7 +9,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from rltestbed.config.study import output_of
 from rltestbed.core.errors import StudyError
 from rltestbed.core.files import UNFINISHED, write_text
 from rltestbed.pipeline.layout import Layout
@@ -24,7 +23,7 @@ def read_manifest(root: Path) -> dict:
     try:
         manifest = json.loads((root / MANIFEST).read_bytes())
         files = [name for name in manifest["files"] if PUBLISHED.fullmatch(name)]
-        return {"study": manifest["study"], "by_override": manifest["by_override"], "files": files}
+        return {"study": manifest["study"], "files": files}
     except FileNotFoundError:
         return {"study": None, "files": []}
     except (ValueError, KeyError, TypeError):
@@ -44,12 +43,9 @@ class Folder:
         """Refuse to replace another study's results, or a file of the user's."""
         manifest = read_manifest(self.root)
         owner = manifest["study"] and (self.root.resolve() / manifest["study"]).resolve()
-        if owner and self.file and owner != self.file.resolve():
-            theirs = self.root if manifest["by_override"] and owner.exists() else output_of(owner)
-            if theirs and theirs.resolve() == self.root.resolve():
-                raise StudyError(
-                    f"{self.root} holds the results of {os.path.relpath(owner)}. Give {self.file} another `output`."
-                )
+        if owner and owner.exists() and owner != (self.file and self.file.resolve()):
+            advice = f"Give {self.file or 'this study'} another `output`, or delete that folder."
+            raise StudyError(f"{self.root} holds the results of {os.path.relpath(owner)}. {advice}")
         ours = set(manifest["files"])
         for path in self.layout.published():
             if self._name(path) not in ours and path.exists():
@@ -125,8 +121,7 @@ class Folder:
 
     def _save(self, files: Iterable[str]) -> None:
         study = os.path.relpath(self.file.resolve(), self.root.resolve()) if self.file else None
-        owner = {"study": study, "by_override": "output" in self.layout.study.source.overrides}
-        write_text(self.root / MANIFEST, json.dumps(owner | {"files": sorted(set(files))}, indent=1) + "\n")
+        write_text(self.root / MANIFEST, json.dumps({"study": study, "files": sorted(set(files))}, indent=1) + "\n")
 
 
 def _remove(paths: Iterable[Path]) -> None:

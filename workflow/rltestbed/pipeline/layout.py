@@ -62,7 +62,7 @@ class Layout:
         return (
             self.state
             / f"report{self.part}"
-            / digest(self.study.title, source and source.name, list(self._keys.items()))
+            / digest(self.study.title, self.study.description, source and source.name, list(self._keys.items()))
         )
 
     def report_inputs(self) -> list[Path]:

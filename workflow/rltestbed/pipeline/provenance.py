@@ -16,6 +16,7 @@ def provenance(layout: Layout) -> dict:
     packages = sorted((package.name.lower(), package.version) for package in distributions())
     return {
         "study_file": study.source.file.name if study.source.file else None,
+        "plugins": study.source.overrides.get("plugins", study.source.data.get("plugins", [])),
         "overrides": study.source.overrides,
         **_commit(study.source.file.parent if study.source.file else Path()),
         "code": package_digest(),
@@ -33,7 +34,7 @@ def _resolved(layout: Layout, experiment: Experiment) -> dict:
         agents[entrant.name] = {"settings": jobs[0].setup.agent_settings(), "run_files": files}
     analysis = experiment.keys.model_dump(mode="json", include={"title", "tolerance", "tune", "claims", "appendix"})
     problem = {"environment": jobs[0].setup.environment_settings(), **asdict(experiment.protocol)}
-    return analysis | problem | {"seeds": experiment.seeds, "agents": agents}
+    return analysis | problem | {"metric": experiment.main_metric, "seeds": experiment.seeds, "agents": agents}
 
 
 def _commit(folder: Path) -> dict:

@@ -1,7 +1,6 @@
 """The one object through which the Snakefile and its rules reach the package."""
 
 import gc
-import os
 import signal
 import sys
 import threading
@@ -9,10 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from rltestbed.config.study import Source, build_study
-from rltestbed.core.digests import digest
 from rltestbed.core.errors import StudyError, under
-from rltestbed.core.files import write_text
-from rltestbed.pipeline import resources
+from rltestbed.pipeline import receipts, resources
 from rltestbed.pipeline.folder import Folder
 from rltestbed.pipeline.layout import Layout
 from rltestbed.pipeline.preflight import font_warning, try_out
@@ -39,12 +36,8 @@ class Pipeline:
             sys.exit(f"Error: {error.filename}: {error.strerror}")
 
     def alarm(self, experiment: str = "") -> list[str]:
-        """An input that is newer than a rule's outputs exactly when they are out of date.
-
-        The default target notices missing receipts by itself. This makes a file that is asked for by name do so too.
-        """
-        path = Path(".snakemake", "rltestbed", digest(str(self.layout.report.resolve()), experiment))
-        return [str(path)] if self.workflow.is_main_process else []
+        """A rule's extra input. Jobs on a cluster have none."""
+        return [str(receipts.alarm_of(self.layout, experiment))] if self.workflow.is_main_process else []
 
     def job(self, wildcards: Any) -> Job:
         path = str(self.layout.root / "runs" / wildcards.experiment / wildcards.agent / f"{wildcards.job}.parquet")
@@ -99,32 +92,35 @@ class Pipeline:
 
     def finish(self) -> None:
         self.stop()
-        self.terminal.say(f"The report is in {self.layout.report}" if self._report_is_current() else "Done.")
+        current = not receipts.outdated_experiments(self.layout) and receipts.report_is_current(self.layout)
+        self.terminal.say(self._where_the_report_is() if current else "Done.")
 
     def _plan(self) -> None:
         self.folder.check()
-        layout, experiments = self.layout, self.study.experiments
-        needed = {name: [layout.receipt(name), *layout.tables(name), *layout.run_files[name]] for name in experiments}
-        outdated = [name for name, paths in needed.items() if not all(map(os.path.exists, map(str, paths)))]
-        for name in outdated:
-            with self.study.source.located(), under("experiments", name):
-                try_out(experiments[name])
-        if warning := font_warning(experiments[name] for name in outdated):
-            self.terminal.say(warning)
-        current = not outdated and self._report_is_current() and not self.folder.has_leftovers()
-        for name in experiments:
-            _set_alarm(self.alarm(name), ringing=name in outdated)
-        _set_alarm(self.alarm(), ringing=not current)
-        settings = self.workflow.output_settings
-        if self.workflow.modifier.is_main_snakefile() and not (settings.dryrun or settings.verbose):
-            self.terminal.attach(up_to_date=f"Nothing to be done. The report is in {layout.report}")
-        if not (self.workflow.modifier.is_main_snakefile() or settings.dryrun or current):
+        layout, outdated = self.layout, receipts.outdated_experiments(self.layout)
+        self._try_out(outdated)
+        current = not outdated and receipts.report_is_current(layout) and not self.folder.has_leftovers()
+        for name in self.study.experiments:
+            receipts.set_alarm(receipts.alarm_of(layout, name), ringing=name in outdated)
+        receipts.set_alarm(receipts.alarm_of(layout), ringing=not current)
+        settings, is_module = self.workflow.output_settings, not self.workflow.modifier.is_main_snakefile()
+        if not (is_module or settings.dryrun or settings.verbose):
+            self.terminal.attach(up_to_date=f"Nothing to be done. {self._where_the_report_is() if current else ''}")
+        if is_module and not (settings.dryrun or current):
             self.folder.claim()  # a module has no `onstart`, and its jobs may all run in other processes
         if threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGINT, self._interrupt)
 
-    def _report_is_current(self) -> bool:
-        return all(path.exists() for path in self.layout.derived())
+    def _try_out(self, names: list[str]) -> None:
+        for name in names:
+            with self.study.source.located(), under("experiments", name):
+                try_out(self.study.experiments[name])
+        if warning := font_warning(self.study.experiments[name] for name in names):
+            self.terminal.say(warning)
+
+    def _where_the_report_is(self) -> str:
+        left_alone = self.study.partial and (self.layout.root / "report.md").exists()
+        return f"The report is in {self.layout.report}" + (" (report.md waits for a full run)" if left_alone else "")
 
     def _interrupt(self, signal_number: int, frame: object) -> None:
         if self.workers and not self.workers.stopped:
@@ -149,10 +145,3 @@ def _source(workflow: Any, config: dict) -> Source:
     default_study = Path(str(workflow.current_basedir), "config.yaml")
     file = files[0] if files else Path("config.yaml") if Path("config.yaml").exists() else default_study
     return Source.read(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file, overrides)
-
-
-def _set_alarm(paths: list[str], ringing: bool) -> None:
-    for path in map(Path, paths):
-        write_text(path, os.urandom(8).hex())  # Snakemake excuses a newer file whose contents are the same
-        if not ringing:
-            os.utime(path, (1, 1))
