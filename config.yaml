@@ -1,7 +1,10 @@
 # yaml-language-server: $schema=workflow/config.schema.json
 # The default study. docs/config.md lists every key.
-# “The book” is Sutton and Barto's (2nd edition). Claims marked (book) are published there; their margins are ours.
 title: Exploration in bandits and tabular reinforcement learning
+description: >-
+  “The book” is Sutton and Barto's Reinforcement Learning: An Introduction (2nd edition). Claims marked (book) are
+  published there; their margins are ours. The study grew from two blog articles. The first works through the book's
+  sections 2.5 and 2.6, and the second compares exploration rules on a two-state “politician” problem.
 output: results
 seeds: 4 # 0..3, or a list such as [0, 1, 7]. One job for each experiment, agent and seed
 runs_per_seed: 500 # independent runs inside each job

@@ -52,7 +52,8 @@ def judge(claim: Claim, contest: Contest, tables: Tables) -> Judgement:
     else:
         found = _over_runs(contest, agents, metric, tuned)
     holds = least < found.low and found.high < most
-    fails = found.high <= least or found.low >= most or (not claim.beats and found.mean == -math.inf < least)
+    endless_loss = not claim.beats and found.mean == -math.inf
+    fails = found.high <= least or found.low >= most or (endless_loss and least > -math.inf)
     measured = ("lead of " if claim.beats else "") + estimate(*found, share)
     return Judgement(text, f"{subject} {expected}", measured, verdict(holds, fails))
 

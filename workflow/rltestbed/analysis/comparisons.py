@@ -19,9 +19,7 @@ class Contest:
         self.values = {metric: runs[metric].to_numpy().reshape(len(entrants), -1) for metric in experiment.metrics}
         self.row = {entrant.name: row for row, entrant in enumerate(entrants)}
         self.odd = np.repeat(np.array(experiment.seeds) % 2 == 1, experiment.protocol.runs)
-        self.groups: dict[str, list[Entrant]] = {}
-        for entrant in entrants:
-            self.groups.setdefault(entrant.group, []).append(entrant)
+        self.groups = experiment.groups
         self.chosen = {group: self._best(points) for group, points in self.groups.items() if experiment.tunes}
         self.contenders = list(self.chosen.values()) or entrants
         self.family = max(len(self.contenders) * (len(self.contenders) - 1) // 2 * len(experiment.metrics), 1)
@@ -63,10 +61,15 @@ class Contest:
 
 
 def _edges(best: Entrant, points: list[Entrant]) -> str:
-    """The best point's settings that lie at an end of their grid."""
+    """The best point's settings that lie at an end of their grid, and could go further."""
     edges = []
     for key, value in best.swept.items():
         grid = {point.swept[key] for point in points if type(point.swept[key]) in (int, float)}
-        if len(grid) > 1 and value in (min(grid), max(grid)):
+        if len(grid) > 1 and value in (min(grid), max(grid)) and not _is_bound(best, key, value):
             edges.append(show_setting(key, value))
     return ", ".join(edges)
+
+
+def _is_bound(point: Entrant, key: str, value: object) -> bool:
+    at_most_one = key == "epsilon" or (key == "step_size" and point.agent.rule.takes_estimator)
+    return (value == 0 and key in ("epsilon", "c", "initial_count", "warmup_pulls")) or (value == 1 and at_most_one)

@@ -1,21 +1,16 @@
-"""Holds one agent's Q-values against the exact solution, and says why any of them are off."""
-
-from collections.abc import Iterator
+"""Holds one agent's Q-values against the exact solution."""
 
 import numpy as np
 
 from rltestbed.agents.agent import Agent
+from rltestbed.analysis.diagnosis import FEW_VISITS, TOO_MANY_RUNS, Evidence
 from rltestbed.analysis.statistics import Moments, median_interval
 from rltestbed.config.experiment import Experiment
 from rltestbed.environments.environment import Mdp
-from rltestbed.exact.model import model_of, reachable
+from rltestbed.exact.model import model_of
 from rltestbed.exact.optimal import optimum
-from rltestbed.exact.policies import policy_values
 from rltestbed.simulation.long_run import aims_at_optimum, limit_policy, limit_values
 from rltestbed.simulation.runfile import Columns
-
-FEW_VISITS = 30
-TOO_MANY_RUNS = 0.02
 
 
 def tolerance_of(experiment: Experiment) -> float:
@@ -43,7 +38,8 @@ class QCheck:
         self.targets = self.solutions or [np.full(self.model.pairs, np.nan)]
         self.sources = [self._bootstrapped_from(target) for target in self.targets]
         self.starved_runs = np.zeros((len(self.targets), self.model.pairs))
-        self.q, self.movement, self.visits, self.paths = Moments(), Moments(), 0.0, list[np.ndarray]()
+        self.q, self.movement, self.paths = Moments(), Moments(), list[np.ndarray]()
+        self.visits = np.zeros(self.model.pairs)
 
     def add(self, runs: Columns) -> None:
         self.q += Moments.of(runs["q"])
@@ -51,7 +47,8 @@ class QCheck:
         self.visits += runs["visits"].sum(axis=0)
         few = runs["visits"] < FEW_VISITS
         for starved, sources in zip(self.starved_runs, self.sources, strict=True):
-            starved += (few | (self.model.transitions @ self.model.total(few & (sources > 0)).T > 0).T).sum(axis=0)
+            starved_states = self.model.total(few & (sources > 0))
+            starved += (few | (self.model.transitions @ starved_states.T > 0).T).sum(axis=0)
         if "q_path" in runs:
             self.paths.append(runs["q_path"].reshape(len(runs["q_path"]), -1, self.model.pairs))
 
@@ -71,52 +68,14 @@ class QCheck:
         starved = self.starved_runs[self.nearest] / self.q.count >= TOO_MANY_RUNS
         matches, outside = (low >= -tolerance) & (high <= tolerance), (low > tolerance) | (high < -tolerance)
         verdict = np.select([matches, starved, outside], ["matches", "under-visited", "differs"], "undecided")
-        reason = np.where(matches, "", "possible fault").astype(object)
-        for applies, explanation in self._explanations(target, starved, outside):
-            reason[applies & (reason == "possible fault")] = explanation
-            if "possible fault" not in reason:  # the later ones take a solve
-                break
+        visits, sources = self.visits / self.q.count, self.sources[self.nearest]
+        found = self.q.mean, target, sources, visits, self.movement, starved, outside
+        reason = Evidence(self.model, self.agent, self.discount, *found).reasons(matches)
         exact = {"optimal": self.optimal, "fixed_point": target}
-        judged = {"verdict": verdict, "reason": reason.astype(str)}
+        judged = {"verdict": verdict, "reason": reason}
         extras = {"tolerance": tolerance, "fixed_points": len(self.solutions)}
-        columns = interval | {"visits": self.visits / self.q.count} | exact | judged | extras
+        columns = interval | {"visits": visits} | exact | judged | extras
         return {name: np.broadcast_to(column, self.model.pairs) for name, column in columns.items()}
-
-    def _explanations(self, target: np.ndarray, starved: np.ndarray, outside: np.ndarray) -> Iterator[tuple]:
-        """Innocent reasons for a gap, the likeliest first. Only when none applies is a fault suspected."""
-        everywhere, gap = np.ones(self.model.pairs, bool), np.abs(self.q.mean - target)
-        yield ~np.isfinite(self.q.mean), "overflow"
-        yield np.isnan(target), "no known fixed point"
-        yield starved, "too few visits"
-        yield ~outside, "too few runs"
-        step_size, sources = self.agent.estimator.step_size, self.sources[self.nearest]
-        yield everywhere & (step_size.power > 1), "step size decays too fast"
-        total_closing, late_closing = self._closing(starved)
-        moved, margin = np.abs(self.movement.mean), self.movement.half_width()
-        yield moved - margin > gap * np.minimum(late_closing, 0.03), "still moving"
-        yield everywhere & (step_size.power == 0), "constant step size"
-        graph = self.model.mixer(sources) @ self.model.transitions
-        upstream = reachable(graph.T, self.model.total(starved & (sources > 0)) > 0)
-        yield self.model.transitions @ upstream > 0, "too few visits"
-        first_gap = np.abs(self.agent.estimator.initial_value - target).max()
-        yield first_gap * np.exp(-total_closing) > gap / 2, "too little learning"
-        yield everywhere & (step_size.power <= 0.5), "step size decays too slowly"
-        on_policy = bool(self.agent.learner and self.agent.learner.on_policy)
-        yield everywhere & on_policy & self.agent.rule.greedy_in_the_limit(), "still exploring"
-        yield moved + margin > gap * np.minimum(late_closing, 0.1), "still moving"  # or not shown to have settled
-
-    def _closing(self, starved: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A correct learner's gap shrinks like exp(-Σα / H), where H is how many steps its values look ahead.
-
-        This gives that exponent for each pair, over the whole run and over its second half.
-        """
-        sources, visits = self.sources[self.nearest], self.visits / self.q.count
-        start, power = self.agent.estimator.step_size.start, self.agent.estimator.step_size.power
-        ahead = np.abs(policy_values(self.model, sources, self.discount, rewards=np.ones(self.model.pairs))).max()
-        least_visited = np.min(visits, where=~starved & (sources >= 0.01), initial=np.inf)
-        n = np.maximum(np.minimum(visits, least_visited), 1)
-        total = start * (1 + (np.log(n) if power == 1 else (n ** (1 - power) - 1) / (1 - power)))
-        return total / ahead, start * n ** (1 - power) / 2 / ahead
 
     def _bootstrapped_from(self, target: np.ndarray) -> np.ndarray:
         """The policy whose pairs' values enter the targets, once the values are right."""

@@ -16,6 +16,7 @@ from rltestbed.analysis.statistics import Moments
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.agents import Entrant
 from rltestbed.config.experiment import Experiment
+from rltestbed.core.errors import StudyError
 from rltestbed.core.plugins import blaming_plugins, load_plugin
 from rltestbed.environments.environment import Bandit
 from rltestbed.simulation.job import Job
@@ -39,6 +40,9 @@ def summarise(experiment: Experiment, open_runs: OpenRuns) -> Tables:
     judgements = [judge(claim, contest, tables) for claim in experiment.keys.claims]
     if experiment.appendix and (more := getattr(load_plugin(experiment.appendix).module, "claims", None)):
         judgements += more(experiment, tables)
+        if any(len(row) != 4 or row[3] not in ("holds", "fails", "undecided") for row in judgements):
+            wanted = "(claim, expected, measured, verdict), with a verdict of holds, fails or undecided"
+            raise StudyError(f"{experiment.appendix}: `claims` must yield rows of {wanted}")
     tables.claims = pd.DataFrame(judgements, columns=list(Judgement._fields))
     return tables
 

@@ -15,7 +15,7 @@ TEXT_COLUMNS = {
     *("experiment", "agent", "agent_a", "agent_b", "group", "label", "group_label", "swept", "facet", "edge", "name"),
     *("state", "action", "symbol", "moves", "metric", "claim", "expected", "measured", "verdict", "reason"),
 }
-FORMULA = re.compile(r"[=@\t\r']|[+-](?![\d.]+$)")  # what a spreadsheet would run, or take for our escape
+FORMULA = re.compile(r"[=@\t\r']|[+-](?![\d.]+(e[+-]?\d+)?$)")  # what a spreadsheet would run, or take for our escape
 
 
 @dataclass(repr=False)

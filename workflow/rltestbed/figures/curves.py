@@ -73,8 +73,10 @@ def _on_scale(references: pd.DataFrame | None, metric: str, looks: dict[str, Loo
         return []
     low, high, _ = scale
     wanted = references[(references.metric == metric) & references.agent.isin(["", *looks])]
+    limits = wanted[wanted.agent != ""].groupby("agent").value.last()
+    shared = {agent for agent, limit in limits.items() if np.isclose(limits, limit).sum() > 1}
     return [
-        (reference_key(name, looks.get(agent)), _windowed(rows))
+        (reference_key(name, looks.get(agent)) | ({"color": INK} if agent in shared else {}), _windowed(rows))
         for (name, agent), rows in wanted.groupby(["name", "agent"], sort=False)
         if low - (high - low) / 2 <= rows.value.iloc[-1] <= high + (high - low)
     ]
@@ -125,6 +127,7 @@ def plot_spread(
     sheet.legend(
         [
             Line2D([], [], color=INK, marker="o", label="Mean, with its 95% interval"),
+            Line2D([], [], color=INK, linestyle="", marker="|", markersize=10, label="Median"),
             Line2D([], [], color="#888888", linewidth=9, alpha=0.6, solid_capstyle="butt", label="Middle half of runs"),
             Line2D([], [], color="#888888", linewidth=9, alpha=0.25, solid_capstyle="butt", label="Middle 90% of runs"),
             *(Line2D([], [], **key) for key in keys.values()),
@@ -138,8 +141,11 @@ def plot_spread(
         panel.hlines(y, rows.q25, rows.q75, colors=colours, linewidth=11, alpha=0.5)
         panel.hlines(y, rows.ci_low, rows.ci_high, colors=INK)
         panel.plot(rows["mean"], y, "o", color=INK, markersize=3.5)
+        panel.plot(rows["median"], y, "|", color=INK, markersize=11)
         for row in y[rows["mean"].isna()]:
-            panel.text(0.01, row, "mean not finite", transform=panel.get_yaxis_transform(), va="center", fontsize=8)
+            infinite = rows.infinite.iloc[row]
+            cause = f"not finite in {infinite:,.0f} of {rows.runs.iloc[row]:,.0f} runs" if infinite else "overflowed"
+            panel.text(0.5, row, cause, transform=panel.get_yaxis_transform(), ha="center", va="center", fontsize=8)
         for reference in (row for row in exact if row.metric == metric):
             panel.axvline(reference.value, **reference_key(reference.name, None))
         panel.set_yticks(y, [each.label for each in looks.values()]) if panel is panels[0] else panel.set_yticks([])

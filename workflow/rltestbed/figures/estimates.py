@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from rltestbed.figures import style
 from rltestbed.figures.style import EXACT, INK, Sheet, styled
 
-OTHER_ARMS = "#c4c4c4"
+BEST_ARM, OTHER_ARMS = style.COLOURS[0], "#c4c4c4"
 RUN = ["seed", "run"]
 
 
@@ -36,8 +36,8 @@ def plot_single_runs(traces: pd.DataFrame, agents: pd.DataFrame | None = None) -
     sheet = Sheet()
     sheet.legend(
         [
-            Line2D([], [], color=next(iter(looks.values())).colour, linewidth=2, label="Estimate of the best arm"),
-            Line2D([], [], color=INK, label="Of its most pulled rival"),
+            Line2D([], [], color=BEST_ARM, linewidth=2, label="Estimate of the best arm"),
+            Line2D([], [], color=INK, label="Of its main rival"),
             Line2D([], [], color=OTHER_ARMS, label="Of the other arms"),
             Line2D([], [], label="True means", **EXACT),
         ]
@@ -46,16 +46,21 @@ def plot_single_runs(traces: pd.DataFrame, agents: pd.DataFrame | None = None) -
     for (seed, run), story in _examples(traces[traces.agent == first_agent]).items():
         panels = sheet.row(len(looks), 2.2, gap=0.5, above=0.42)
         panels[0].set_ylabel("Estimate")
+        problem = traces[(traces.seed == seed) & (traces.run == run)]
+        marked = _rival_and_best(problem[problem.agent == first_agent])
         for panel, (agent, look) in zip(panels, looks.items(), strict=True):
-            rows = traces[(traces.agent == agent) & (traces.seed == seed) & (traces.run == run)]
+            rows = problem[problem.agent == agent]
             q, means = _by_arm(rows, "q"), _by_arm(rows, "mean")
             panel.plot(rows.t, q[:, :50], color=OTHER_ARMS, linewidth=0.8)
-            for arm, colour, width in zip(_rival_and_best(rows), (INK, look.colour), (1.2, 2), strict=True):
+            for arm, colour, width in zip(marked, (INK, BEST_ARM), (1.2, 2), strict=True):
                 panel.plot(rows.t, q[:, arm], color=colour, linewidth=width)
                 panel.plot(rows.t, means[:, arm], color=colour, linestyle=EXACT["linestyle"], linewidth=1)
             told = story if agent == first_agent else f"the same problem (seed {seed}, run {run})"
             panel.set(title=f"{style.wrapped(look.label, 36)}:\n{told}", xlabel="Step")
             style.log_x(panel)
+        low, high = np.transpose([panel.get_ylim() for panel in panels])
+        for panel in panels:
+            panel.set_ylim(low.min(), high.max())
     return sheet.finish()
 
 

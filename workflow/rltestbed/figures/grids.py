@@ -46,7 +46,7 @@ def plot_grid(grid: pd.DataFrame, agents: pd.DataFrame | None = None) -> Figure:
 
 
 def _draw(panel: Axes, cells: pd.DataFrame, shape: tuple[int, int], scale: Normalize) -> AxesImage:
-    pale = ListedColormap(colormaps["Blues"](np.linspace(0.03, 0.65, 128)))
+    pale = ListedColormap(colormaps["Blues"](np.linspace(0.15, 0.7, 128)))
     image = panel.imshow(cells.value.to_numpy().reshape(shape), cmap=pale, norm=scale, interpolation="nearest")
     kinds = cells.symbol.map({symbol: i for i, symbol in enumerate(TERRAIN)}).to_numpy(float).reshape(shape)
     panel.imshow(

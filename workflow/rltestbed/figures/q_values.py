@@ -57,16 +57,20 @@ def plot_q_values(q_values: pd.DataFrame, agents: pd.DataFrame | None = None) ->
     sheet.legend([*keys, Line2D([], [], label="Exact", **EXACT)])
     for first in range(0, len(looks), COLUMNS):
         row = looks[first : first + COLUMNS]
-        panels = sheet.row(len(row), 2.2, gap=0.6, columns=max(columns, 2), above=0.4)
+        panels = sheet.row(len(row), 2.2, gap=0.6, columns=max(columns, 2), above=0.55)
         panels[0].set_ylabel("Learned Q-value")
         for panel, (agent, look) in zip(panels, row, strict=True):
             rows = q_values[q_values.agent == agent]
             known = rows.fixed_point.notna().all()
-            x = rows.fixed_point if known else rows.optimal
+            x, matching = rows.fixed_point if known else rows.optimal, (rows.verdict == "matches").sum()
             for verdict, (colour, marker) in VERDICTS.items():
                 marked = rows.verdict == verdict
                 marks: dict = {"color": colour, "marker": marker, "markersize": 3, "rasterized": len(rows) > 5000}
                 panel.plot(x[marked], rows["mean"][marked], linestyle="", alpha=0.8, **marks)
             panel.plot([x.min(), x.max()], [x.min(), x.max()], **EXACT)
-            panel.set(title=style.wrapped(look.label, 28), xlabel="Own fixed point" if known else "Q*")
+            title = f"{style.wrapped(look.label, 28)}\n{matching:,} of {len(rows):,} match"
+            panel.set(
+                title=title,
+                xlabel="Own fixed point" if known else "Q*",
+            )
     return sheet.finish()

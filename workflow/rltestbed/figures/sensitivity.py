@@ -68,8 +68,9 @@ def _curve(panel: Axes, rows: pd.DataFrame) -> None:
         panel.set_xticks(x, list(rows[key]))
     elif x.min() > 0 and x.max() >= 8 * x.min():
         style.log_x(panel)
-        marked = np.sort(x)[:: -(-len(x) // 4)]
-        panel.set_xticks(marked, [style.tick_label(float(f"{value:.2g}")) for value in marked])
+        step, chosen = -(-len(x) // 4), rows.chosen.to_numpy()[np.argsort(x)].argmax()
+        marked = np.sort(x)[chosen % step :: step]
+        panel.set_xticks(marked, [style.tick_label(float(f"{value:.3g}")) for value in marked])
     x = x.sort_values()
     rows, look = rows.loc[x.index], style.look("", rows.look.iloc[0])
     style.band(panel, x, rows, look if rows.chosen.any() else look._replace(colour=INK), markevery=1, markersize=5)
@@ -94,7 +95,7 @@ def _heat_map(sheet: Sheet, rows: pd.DataFrame, metric: str) -> None:
     for axis, labels in (panel.xaxis, columns), (panel.yaxis, lines):
         step = -(-len(labels) // MOST_TICKS)
         axis.set_ticks(range(0, len(labels), step), list(labels[::step]))
-    if len(columns) <= MOST_TICKS >= len(lines):
+    if max(len(columns), len(lines)) <= MOST_TICKS:
         for column, line in zip(x, y, strict=True):
             bright = np.mean(image.cmap(image.norm(values[line, column]))[:3]) > 0.45
             text = style.tick_label(float(f"{values[line, column]:.3g}"))

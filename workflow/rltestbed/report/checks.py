@@ -5,25 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from rltestbed.analysis.diagnosis import FAULT, REASONS
 from rltestbed.config.metrics import METRICS
 from rltestbed.core.numbers import counted, number, rounded
 from rltestbed.report.markdown import listed, table
 from rltestbed.report.results import MOST_ROWS, Results
 
 VERDICTS = "matches", "under-visited", "differs", "undecided"
-REASONS = {
-    "too few visits": "many runs barely tried the pair, or one that it learns from. That is no fault of the update",
-    "constant step size": "convergence is not expected. The estimates keep moving, which biases even a correct learner",
-    "still moving": "the second half of the run does not show that the values have settled. A longer run would tell",
-    "still exploring": "the rule becomes greedy only in the limit, and an on-policy learner values the exploring too",
-    "step size decays too fast": "with a power above 1 the steps add up to too little to reach any target",
-    "step size decays too slowly": "with a power of 0.5 or less the noise fades slowly, and so does its bias",
-    "too little learning": "the step sizes have not yet added up to enough to close the gap. A longer run would tell",
-    "too few runs": "the interval is too wide to tell",
-    "no known fixed point": "the rule gives no probabilities, or the solver found no solution under it",
-    "overflow": "the values are not finite",
-    "possible fault": "the step size decays and the well-visited values have settled, yet they are wrong",
-}
 ENOUGH_RUNS = 30  # to hold a mean against a ceiling
 
 
@@ -34,20 +22,17 @@ def warnings(results: Results) -> Iterator[str]:
             runs = f"{row.overflowed:,} of {counted(row.runs, 'run')}"
             yield f"**Overflow** in {runs} of {results.name(agent)}, which therefore has no means."
     q_values = results.tables.q_values
-    if len(q_values) and len(suspects := q_values.agent[q_values.reason == "possible fault"].unique()):
+    if len(q_values) and len(suspects := q_values.agent[q_values.reason == FAULT].unique()):
         yield f"**Possible fault:** {listed(map(results.name, suspects))} settled away from the exact values."
-    if above := _above_ceilings(results):
+    if above := dict.fromkeys(agent for agent, above in _ceiling_tests(results) if above):
         yield f"**Possible fault:** {listed(map(results.name, above))} beat an exact ceiling."
 
 
 def tally(results: Results) -> Iterator[str]:
-    """The check of an MDP's Q-values, in one sentence."""
+    """The check of an MDP's Q-values, in one sentence. A fault is among the warnings."""
     q_values = results.tables.q_values
-    if len(q_values):
-        pairs = q_values[q_values.agent.isin(results.contenders)]
-        reasons = _reason_counts(pairs)
-        rest = f" (main reason for a gap: {max(reasons, key=reasons.__getitem__)})" if reasons else ""
-        yield f"Q-values at their exact limit: {(pairs.verdict == 'matches').sum():,} of {len(pairs):,}{rest}."
+    if len(q_values) and not q_values.reason.isin([FAULT, "overflow", "no known fixed point"]).any():
+        yield "No Q-value points to a fault."
 
 
 def remarks(results: Results) -> Iterator[str]:
@@ -55,7 +40,7 @@ def remarks(results: Results) -> Iterator[str]:
     if results.experiment.is_mdp:
         yield from _policies(results)
         yield from _reasons(results)
-    elif results.tables.summary.runs.min() >= ENOUGH_RUNS and not _above_ceilings(results):
+    elif (tests := _ceiling_tests(results)) and all(above is False for _, above in tests):
         yield "No agent is above a ceiling by more than sampling error."
 
 
@@ -81,16 +66,19 @@ def _reason_counts(pairs: pd.DataFrame) -> dict[str, int]:
     return {reason: count for reason in REASONS if (count := int((pairs.reason == reason).sum()))}
 
 
-def _above_ceilings(results: Results) -> list[str]:
-    """On a bandit. A whole interval's width is about four standard errors, so one at its ceiling is not accused."""
-    references, above = results.tables.references, {}
+def _ceiling_tests(results: Results) -> list[tuple[str, bool | None]]:
+    """On a bandit, whether an agent is above a ceiling, if its runs can tell.
+
+    A whole interval's width is about four standard errors, so one at its ceiling is not accused.
+    """
+    references, tests = results.tables.references, []
     for ceiling in references[references.name.isin(["best_reward", "optimal_action_ceiling"])].itertuples():
         for agent in [ceiling.agent] if ceiling.agent else results.entrants:
             row = results.summary[agent, ceiling.metric]
-            testable = not results.experiment.is_mdp and row.runs >= ENOUGH_RUNS and row.sd > 1e-9 * abs(row.mean)
-            if testable and row.mean - (row.ci_high - row.ci_low) > ceiling.value:
-                above[agent] = True
-    return list(above)
+            above = bool(row.mean - (row.ci_high - row.ci_low) > ceiling.value)
+            testable = row.runs >= ENOUGH_RUNS and not row.overflowed and (row.sd > 1e-9 * abs(row.mean) or not above)
+            tests.append((agent, above if testable else None))
+    return [] if results.experiment.is_mdp else tests
 
 
 def _yardsticks(results: Results) -> Iterator[str]:
@@ -98,15 +86,19 @@ def _yardsticks(results: Results) -> Iterator[str]:
     metric = "return" if protocol.episodic else "reward"
     if known := _exactly(results, {f"best_{metric}": "the best possible play", f"random_{metric}": "random play"}):
         yield f"{METRICS[metric].title}, exactly: {known}."
+    final, overall = results.reference("best_final_reward"), results.reference("best_reward")
+    if final is not None and overall is not None and not np.isclose(final, overall):
+        yield f"The best possible final reward is {number(final)}."
     if rate := results.reference("lai_robbins_rate"):
         yield (
             f"The Lai-Robbins rate is {number(rate)} ln t, or {rate * np.log(protocol.horizon):,.1f} at the last "
             "step. It bounds regret only as t grows without limit, so a curve may lie below it."
         )
     ceilings = {agent: results.reference("optimal_action_ceiling", agent) for agent in results.contenders[:MOST_ROWS]}
-    capped = [f"{number(share, share=True)} for {results.name(agent)}" for agent, share in ceilings.items() if share]
-    if capped:
-        yield f"Exploring caps the share of optimal actions at 1 - ε + ε/k: {listed(capped)}."
+    sharing = {cap: [results.name(a) for a in ceilings if ceilings[a] == cap] for cap in ceilings.values() if cap}
+    if sharing:
+        capped = "; ".join(f"{number(share, share=True)} for {listed(names)}" for share, names in sharing.items())
+        yield f"With k arms, exploring caps the share of optimal actions at 1 - ε + ε/k: {capped}."
 
 
 def _exactly(results: Results, players: dict[str, str]) -> str:

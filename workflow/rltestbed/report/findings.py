@@ -21,10 +21,20 @@ def headline(results: Results, metric: str, brief: bool = False) -> str:
         return f"{title}: {_cell(results, best, metric)} for {results.name(best)}."
     tests = results.comparisons_of(best, metric)
     close = [other for other in others if tests[other].verdict == "undecided"]
-    rival = f"{results.name((close or others)[0])} ({_cell(results, (close or others)[0], metric)})"
+    beaten = [other for other in others if other not in close]
     if not close:
-        return f"{title}: {leader} is best, ahead of {rival}."
-    return f"{title}: no single winner. {leader} against {rival} is {_undecided(tests[close[0]], brief)}."
+        return f"{title}: {leader} is best. Run by run, it leads {_lead(results, tests, beaten[0], metric)}."
+    rival = f"{results.name(close[0])} ({_cell(results, close[0], metric)})"
+    sentence = f"{title}: no single winner. {leader} against {rival} is {_undecided(results, tests[close[0]], brief)}."
+    return sentence + (f" The first leads {_lead(results, tests, beaten[0], metric)}." if beaten else "")
+
+
+def _lead(results: Results, tests: dict[str, Any], other: str, metric: str) -> str:
+    return f"{results.name(other)} by {_difference(tests[other], metric)}"
+
+
+def _difference(test: Any, metric: str) -> str:
+    return estimate(abs(test.difference), test.family_low, test.family_high, METRICS[metric].is_share)
 
 
 def results_table(results: Results) -> str:
@@ -44,24 +54,27 @@ def results_table(results: Results) -> str:
 
 
 def comparisons_table(results: Results) -> str:
-    rows, share = [], METRICS[results.main].is_share
+    rows = []
     for a, b in pairwise(results.ranked(results.main)[:MOST_ROWS]):
         test = results.comparisons_of(a, results.main)[b]
-        verdict = _undecided(test) if test.verdict == "undecided" else "better"
-        difference = estimate(abs(test.difference), test.family_low, test.family_high, share)
-        rows.append([results.label(a), results.label(b), verdict, difference])
+        verdict = _undecided(results, test) if test.verdict == "undecided" else "better"
+        rows.append([results.label(a), results.label(b), verdict, _difference(test, results.main)])
     return table(["Agent", "Against", "Verdict", "Paired lead"], rows, left=3) if rows else ""
 
 
 def observations(results: Results) -> Iterator[str]:
     yield headline(results, results.main)
-    second = results.experiment.metrics[results.main == results.experiment.metrics[0]]  # the final one, or the usual
+    usual, final, *_ = results.experiment.metrics
+    second = final if results.main == usual else usual
     leader = results.ranked(second)[0]
     clear = all(test.verdict != "undecided" for test in results.comparisons_of(leader, second).values())
     if clear and leader != results.ranked(results.main)[0] and not results.tuning_lacks_seeds:
         yield headline(results, second)
     if len(results.contenders) > MOST_ROWS:
         yield f"The tables list the best {MOST_ROWS} of {len(results.contenders):,} agents; summary.csv has them all."
+    for claim, row in zip(results.experiment.keys.claims, results.tables.claims.itertuples(), strict=False):
+        if claim.text:
+            yield f"{text(row.claim)}: **{row.verdict}** ({text(row.measured)})."
     yield from _tuning(results)
     if not results.experiment.is_mdp:
         yield from islice(_spikes(results), 1)
@@ -75,14 +88,20 @@ def _cell(results: Results, agent: str, metric: str) -> str:
     return "overflowed" if row.overflowed else results.score(agent, metric)
 
 
-def _undecided(test: Any, brief: bool = False) -> str:
+def _undecided(results: Results, test: Any, brief: bool = False) -> str:
     if not math.isfinite(test.difference):
         return "not tested, as a mean is not finite"
     if math.isnan(test.p_adjusted):
         return "not tested, as that takes two runs or more"
     if test.difference == 0:
         return "a tie"
-    return "undecided" if brief else f"undecided (about {rounded(test.runs_needed, 2)} runs each would settle it)"
+    if brief:
+        return "undecided"
+    experiment = results.experiment
+    if test.runs_needed > 100 * len(experiment.seeds) * experiment.protocol.runs:
+        return "undecided (too close for even 100 times the runs)"
+    where = " on odd seeds" if experiment.tunes else ""
+    return f"undecided (about {rounded(test.runs_needed, 2)} runs each{where} would settle it)"
 
 
 def _tuning(results: Results) -> Iterator[str]:
@@ -118,7 +137,7 @@ def _spikes(results: Results) -> Iterator[str]:
             cause = "that arm's bonus" if spiker.rule.tries_every_action_first else "that arm's inflated estimate"
             yield (
                 f"{results.name(str(agent))} spikes at step {peak.t}: optimal actions jump from {shares[0]} to "
-                f"{shares[1]}, and are back at {shares[2]} two steps later. Untried arms look best, so the first "
+                f"{shares[1]}, and are down to {shares[2]} two steps later. Untried arms look best, so the first "
                 f"{arms} steps go to trying them. Step {peak.t} then picks the arm that paid most, in all runs at "
                 f"once. The second pull lowers {cause}, and the agent moves on to the others."
             )

@@ -13,9 +13,9 @@ from rltestbed.report.results import Results
 
 CAPTIONS = {
     "sensitivity": "The mean over all runs at each setting.",
-    "curves": "Means over runs, with 95% bands. Long curves are averaged over short windows of time.",
+    "curves": "Means over runs, averaged over short windows of time. Bands are the 95% intervals of single times.",
     "opening": "The first steps, close up.",
-    "grid": "State values and greedy moves: exact, and from each agent's mean Q-values. White cells cannot be reached.",
+    "grid": "State values and greedy moves: exact, and from each agent's mean Q-values. Single runs may differ.",
     "q_curves": "Mean Q-values over up to 100 runs of each seed, with 95% bands, against the exact values.",
     "q_values": "Each pair's final Q-value, averaged over runs, against its exact value.",
     "weights": "The weight that an arm's estimate gives to each of its past rewards, and to its initial value.",
@@ -54,7 +54,7 @@ def write_section(experiment: Experiment, tables: Tables) -> Section:
         results=findings.results_table(results),
         comparisons=findings.comparisons_table(results),
         family=len(tables.comparisons),
-        observations=[*warnings, *findings.observations(results)],
+        observations=[*warnings, *filter(None, [finding]), *findings.observations(results)],
         verdicts=checks.verdicts_table(results),
         remarks=list(checks.remarks(results)),
         appendix=appendix.strip(),

@@ -30,12 +30,8 @@ def describe(experiment: Experiment) -> str:
 
 
 def agents_table(experiment: Experiment) -> str:
-    groups: dict[str, list[Entrant]] = {}
-    for entrant in experiment.entrants:
-        groups.setdefault(entrant.group, []).append(entrant)
-    return table(
-        ["Agent", "Settings"], ((text(points[0].group_label), _settings(points)) for points in groups.values()), 2
-    )
+    rows = ((text(points[0].group_label), _settings(points)) for points in experiment.groups.values())
+    return table(["Agent", "Settings"], rows, left=2)
 
 
 def _settings(points: list[Entrant]) -> str:

@@ -92,25 +92,23 @@ def _on_gaps(claim: str, ours: Learned, couples: list[tuple], apart: bool) -> Ju
     widest = gaps.loc[gaps.gap.idxmax()]
     differ, agree = bool((gaps.low > ours.tolerance).any()), bool((gaps.high <= ours.tolerance).all())
     measured = f"widest gap {widest.gap:.2f}, at {widest.pair}: {_title(widest.a)} against {_title(widest.b)}"
+    measured += f"; {len(gaps)} of {len(couples) * len(PAIRS)} gaps are between well-visited pairs"
     return Judgement(claim, expected, measured, verdict(differ, agree) if apart else verdict(agree, differ))
 
 
 def _on_speed(claim: str, ours: Learned, settling: pd.DataFrame) -> Judgement:
     expected = f"under each learner, median settling steps are within a factor of {EQUALLY_FAST}"
     rows = settling.set_index("agent")
-    teams = [
-        rows.loc[[ours.agent[who, rule] for rule in ours.rules(who)]] for who in LEARNERS if len(ours.rules(who)) > 1
-    ]
+    teams = {who: rows.loc[[ours.agent[who, rule] for rule in ours.rules(who)]] for who in LEARNERS}
+    teams = {who: team for who, team in teams.items() if len(team) > 1}
     if not teams:
         return Judgement(claim, expected, "nothing to compare", "undecided")
-    holds = all(
-        team.ci_high.max() <= EQUALLY_FAST * team.ci_low.min() and np.isfinite(team.ci_high).all() for team in teams
-    )
-    fails = any(team.ci_low.max() > EQUALLY_FAST * team.ci_high.min() for team in teams)
-    medians = pd.concat(teams)["median"]
-    return Judgement(
-        claim, expected, f"medians from {_step(medians.min())} to {_step(medians.max())}", verdict(holds, fails)
-    )
+    ends = [(team.ci_low, team.ci_high) for team in teams.values()]
+    holds = all(high.max() <= EQUALLY_FAST * low.min() and np.isfinite(high).all() for low, high in ends)
+    fails = any(low.max() > EQUALLY_FAST * high.min() for low, high in ends)
+    spans = {LEARNERS[who]: map(_step, team["median"].agg(["min", "max"])) for who, team in teams.items()}
+    measured = "; ".join(f"{who} {least} to {most}" for who, (least, most) in spans.items())
+    return Judgement(claim, expected, f"medians: {measured}", verdict(holds, fails))
 
 
 def _step(step: float) -> str:
@@ -130,7 +128,8 @@ def _beside_the_article(ours: Learned) -> str:
     return (
         "### Beside the article\n\n"
         "The published values are the article's, from one run each. Ours are means over runs of the reconstructed "
-        "problem, and the exact ones are each agent's own fixed point in it. † marks an under-visited pair.\n\n"
+        "problem, and the exact ones are each agent's own fixed point in it. "
+        "† marks a pair that is under-visited, or learns from one that is.\n\n"
         + table(["Agent", "Values", *map(", ".join, PAIRS)], rows, left=2)
     )
 
