@@ -23,7 +23,7 @@ from rltestbed.simulation.run import run_job, simulation_of
 from rltestbed.simulation.runfile import RunFile
 from workloads import DISCOUNT, Workload, arrays_of, with_baselines, without_baselines
 
-BUDGET = 3  # seconds. A baseline that would take longer is timed on fewer steps
+BUDGET = 4  # seconds. A baseline that would take longer is timed on fewer steps
 # XLA fuses a whole loop only if it is small. Lifting that limit helps some workloads and harms others, so try both.
 XLA_FLAGS = "", "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000"
 
@@ -54,9 +54,17 @@ def product(workload: Workload) -> tuple[float, float, np.ndarray, object]:
         return file
 
     job_seconds, file = best_time(whole_job, 3)
-    simulation = simulation_of(job)
+    simulations = [simulation_of(job) for _ in range(4)]  # each repeats the very same runs
+    deque(simulations[0].batches(), 0)
+    for each in simulations:
+        each.kernel = simulations[0].kernel
+
+    def loop() -> None:
+        simulation = simulations.pop()
+        deque(chain(simulation.batches(), simulation.curves()), 0)
+
     with mock.patch.object(td, "greedy_values", lambda model, q, discount: np.zeros((2, len(q)))):
-        loop_seconds, _ = best_time(lambda: deque(chain(simulation.batches(), simulation.curves()), 0), 4)
+        loop_seconds, _ = best_time(loop, 3)
     rewards = np.concatenate([batch["reward"] for batch in RunFile(file).runs()])
     steps = workload.runs * workload.steps
     return loop_seconds / steps, job_seconds / steps, rewards, experiment.table if experiment.is_mdp else None
@@ -113,7 +121,7 @@ def main(matching: str = "") -> None:
     for workload in (each for each in without_baselines() if matching in each.name):
         loop, job, *_ = product(workload)
         print(f"| {workload.name} | {loop * 1e9:,.1f} | {job * 1e9:,.1f} | | | |", flush=True)
-    print("\n| Ratios | Count | Geometric mean | Least | Below 2 |\n| --- | --: | --: | --: | --: |")
+    print("\n| Ratios | Count | Geometric mean | Median | Least | Below 2 |\n| --- | --: | --: | --: | --: | --: |")
     for name, ratios in {
         "Loop, many short runs": [each.loop for each in found if each.many_runs],
         "Loop, one long run": [each.loop for each in found if not each.many_runs],
@@ -122,8 +130,8 @@ def main(matching: str = "") -> None:
         "Whole job, against the faster's loop": [each.whole_job for each in found],
     }.items():
         if ratios:
-            mean, below = statistics.geometric_mean(ratios), sum(ratio < 2 for ratio in ratios)
-            print(f"| {name} | {len(ratios)} | {mean:.1f} | {min(ratios):.1f} | {below} |")
+            figures = " | ".join(f"{each(ratios):.1f}" for each in (statistics.geometric_mean, statistics.median, min))
+            print(f"| {name} | {len(ratios)} | {figures} | {sum(ratio < 2 for ratio in ratios)} |")
     for worker in jax_workers:
         worker.shutdown()
     os.sched_setaffinity(0, cores)

@@ -114,7 +114,7 @@ def article() -> None:
 
 def gymnasium() -> None:
     agent = {"learner": "q_learning", "step_size": 0.1, **EPSILON}
-    ours, rewards, _ = product(Workload("cliff", CLIFF, agent, 500, 4000))
+    ours, _, rewards, _ = product(Workload("cliff", CLIFF, agent, 500, 4000))
     np.random.seed(0)
     seconds, theirs = best_time(lambda: textbook.gymnasium_cliff(50, 4000, 0.1, 0.1, DISCOUNT), 1)
     check_agreement("Gymnasium", rewards, theirs)
@@ -173,11 +173,12 @@ def interfaces() -> None:
 
 
 def two_cores() -> None:
-    study = one_experiment(
-        8, 500, 200_000, {"a": EPSILON | {"epsilon": [0.01, 0.03, 0.1, 0.3]}, "b": {"explore": "ucb", "c": [1, 2]}}
-    )
-    one, two = (study.forget("results", "cache").run(cores=cores).wall for cores in (1, 2))
-    row("Two cores against one, on 4.8·10⁹ steps from cold", f"{one:.0f} s against {two:.0f} s, {one / two:.2f}×")
+    """At two lengths, as starting and drawing take a few seconds that a second core cannot share."""
+    agents = {"a": EPSILON | {"epsilon": [0.01, 0.03, 0.1, 0.3]}, "b": {"explore": "ucb", "c": [1, 2]}}
+    for steps in 200_000, 500_000:
+        study, work = one_experiment(8, 500, steps, agents), f"{6 * 8 * 500 * steps / 1e9:g}·10⁹ steps"
+        one, two = (study.forget("results", "cache").run(cores=cores).wall for cores in (1, 2))
+        row(f"Two cores against one, on {work} from cold", f"{one:.0f} s against {two:.0f} s, {one / two:.2f}×")
 
 
 def memory() -> None:

@@ -17,6 +17,7 @@ from rltestbed.simulation.compiler import compiled
 
 SOFTMAX, UCB = {"explore": "softmax", "temperature": 0.5}, {"explore": "ucb", "c": 2}
 COINS = {"kind": "bernoulli_bandit", "means": [0.5, 0.5, 0.4]}  # estimates tie often
+LARGE_GRID = {"kind": "gridworld", "slip": 0.2, "map": ["S" + "." * 29, *["." * 30] * 18, "." * 29 + "G"]}
 STEPS, EPISODES = {"steps": 300}, {"episodes": 30, "discount": 1, "max_episode_steps": 200}
 CASES = {
     "ties": (COINS, epsilon(0.1), STEPS),
@@ -24,6 +25,7 @@ CASES = {
     "softmax": (TESTBED, SOFTMAX, STEPS),
     "ucb": (TESTBED, UCB, {"steps": 9000}),
     "sarsa": (POLITICIAN, SOFTMAX | {"learner": "sarsa", "step_size": 0.5}, STEPS | {"discount": 0.8}),
+    "large": (LARGE_GRID, UCB | {"learner": "q_learning", "step_size": 0.5}, STEPS | {"discount": 0.9}),
     "episodes": (CLIFF, epsilon(0.1, learner="q_learning", step_size=0.5), EPISODES),
 }
 

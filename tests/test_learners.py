@@ -156,3 +156,17 @@ def test_a_looping_greedy_policy_is_counted_not_dropped():
     summary = tables.summary.set_index("metric").loc["greedy_value"]
     assert (summary.runs, summary["mean"], summary.overflowed) == (400, -np.inf, 0)
     assert np.isnan(summary.ci_low)
+
+
+def test_each_of_many_outcomes_has_its_chance():
+    """A pair with 11 outcomes is bisected; its neighbours in the table, with 2 and 1, must not spill over."""
+    rows = {"a": np.arange(1, 12) / 66, "b": [0.3, 0.7], "c": [1.0]}
+    chances = {100 * row + i: float(p) for row, each in enumerate(rows.values()) for i, p in enumerate(each)}
+    actions = {
+        name: [{"to": "s", "probability": p, "reward": r} for r, p in chances.items() if r // 100 == row]
+        for row, name in enumerate(rows)
+    }
+    agent = {"learner": "q_learning", "explore": "uniform", "step_size": 0.1}
+    rewards = runs_of(mdp({"s": actions}), agent, 200, steps=300, discount=0.5, record_runs=200)["trace_reward"]
+    for reward, chance in chances.items():
+        assert agrees((rewards == reward).ravel(), chance / 3)

@@ -39,7 +39,7 @@ class Agent(Settings):
         for name in names:
             if names.count(name) > 1:
                 raise StudyError(f"{self.rule.name} or its learner keeps a number called '{name}', which is taken")
-        return {"runner_up": first} | own[0], per_action | own[1] | own[2]
+        return dict(own[0]), per_action | own[1] | own[2]
 
     def settings(self) -> dict[str, object]:
         """Every setting that applies, under its key in the config."""
@@ -53,12 +53,11 @@ class Agent(Settings):
     def choose(self, state: State, rng: Random) -> int:
         if self.warms_up and state.t <= self.warmup_pulls * state.k:
             return least_tried(state, rng)
-        action = self.rule.choose(
-            scratch_copy(state) if self.vectorises and not state.ranked and state.k <= FEW else state, rng
-        )
+        copies = self.vectorises and not state.ranked and state.k <= FEW  # a write to a table would not vectorise
+        action = self.rule.choose(scratch_copy(state) if copies else state, rng)
         if self.has_users_rule and not 0 <= action < state.k:
             raise IndexError("the rule chose an action that does not exist")
-        if state.alone and self.rule.reads_estimates and state.has_clear_leader():
+        if state.alone and self.rule.slow_to_choose and state.has_clear_leader():
             return probably(state.leader, action | 0)
         return action | 0  # does not compile for a fraction
 

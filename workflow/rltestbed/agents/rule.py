@@ -17,6 +17,7 @@ class Rule(Component):
     reads_estimates: ClassVar[bool] = True
     tries_every_action_first: ClassVar[bool] = False
     vectorises: ClassVar[bool] = False  # across runs: every loop in it is over the actions
+    slow_to_choose: ClassVar[bool] = True  # so that a single run gains by guessing the choice
     one_fixed_point: ClassVar[bool] = False  # if not, SARSA's is sought from several starts
 
     def per_action(self) -> dict[str, float]:

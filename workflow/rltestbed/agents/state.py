@@ -21,6 +21,7 @@ class State:
     n: np.ndarray  # how often each action was chosen
     score: np.ndarray  # scratch space, one number for each action
     tally: np.ndarray  # the estimator's own number for each action
+    alone: bool  # whether the loop has a single run
     ranked: bool  # whether the next two are kept
     leader: int  # the best action at the last search
     runner_up: float  # no other action's estimate is above this
@@ -40,7 +41,7 @@ class State:
         return self.leader if self.ranked and self.has_clear_leader() else argmax(self.q, rng)
 
     def has_clear_leader(self) -> bool:
-        """Among many actions the best seldom changes, so search only when `runner_up` has caught up."""
+        """The best action seldom changes, so search only when `runner_up` has caught up."""
         q = self.q
         if not q[self.leader] > self.runner_up:
             top, leader = largest(q), 0

@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
-from rltestbed.core.instructions import maximum
+from rltestbed.core.instructions import maximum, registers, sum_of, unsigned
 from rltestbed.core.random import Random
+
+SHORT = 16  # in a row up to this length, a branch costs more than it saves
 
 
 def largest(values: np.ndarray) -> float:
@@ -16,10 +18,21 @@ def largest(values: np.ndarray) -> float:
 
 
 def total(values: np.ndarray) -> float:
-    result = 0.0
-    for i in range(len(values)):
+    """A long row is summed in eight parts, which vectorises in the same order on every processor."""
+    whole, parts = len(values) // 8 * 8 if len(values) > SHORT else 0, registers()
+    for group in range(whole // 8):
+        for j in range(8):
+            parts[j] += values[unsigned(8 * group + j)]
+    result = sum_of(parts) if whole else -0.0
+    for i in range(whole, len(values)):
         result += values[i]
     return result
+
+
+def normalise(weights: np.ndarray, out: np.ndarray) -> None:
+    scale = 1 / total(weights)
+    for i in range(len(weights)):
+        out[i] = weights[i] * scale
 
 
 def argmax(values: np.ndarray, rng: Random) -> int:
@@ -36,7 +49,7 @@ def argmax(values: np.ndarray, rng: Random) -> int:
     for i in range(len(values) - 1):
         skip -= values[i] == top
         position += skip >= 0
-        if skip < 0 and len(values) > 16:  # in a short row a branch costs more than it saves
+        if skip < 0 and len(values) > SHORT:
             break
     return position
 
@@ -59,4 +72,6 @@ def sample(weights: np.ndarray, total: float, rng: Random) -> int:
     for i in range(len(weights) - 1):
         cumulative += weights[i]
         passed += cumulative <= threshold
+        if cumulative > threshold and len(weights) > SHORT:
+            break
     return passed

@@ -9,7 +9,10 @@ ROUNDER = 1.5 * 2.0**52  # adding it leaves no bits for a fraction
 
 
 def exp(x: float) -> float:
-    """2^n · e^r with |r| ≤ ln 2 / 2, and e^r by its [6/6] Padé approximant. For x up to 709; it is 0 below -708.7."""
+    """2^n · e^r with |r| ≤ ln 2 / 2, and e^r by its [6/6] Padé approximant.
+
+    It is 0 below -708.7. Above 709 it means nothing.
+    """
     x = -709.0 if x < -709 else x
     n = (x * (1 / math.log(2)) + ROUNDER) - ROUNDER
     r = x - n * LN2_HIGH - n * LN2_LOW

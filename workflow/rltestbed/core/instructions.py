@@ -16,9 +16,9 @@ def seldom(function: Function) -> Function:
     return function
 
 
-def unsigned(action: int) -> int:
+def unsigned(index: int) -> int:
     """Compiled, an unsigned index needs no test for a count from the end."""
-    return np.uint32(action)  # type: ignore[return-value]
+    return np.uint32(index)  # type: ignore[return-value]
 
 
 def maximum(a: float, b: float) -> float:

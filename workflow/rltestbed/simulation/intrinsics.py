@@ -85,12 +85,8 @@ def _probably(context: Any, builder: Any, signature: Any, args: tuple) -> Any:
 def _prefetch(context: Any, builder: Any, signature: Any, args: tuple) -> Any:
     kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    for offset in range(0, min(signature.args[0].size, 192), 64):  # to read, into every cache, as data
-        builder.call(
-            function,
-            [
-                cgutils.gep_inbounds(builder, builder.bitcast(args[0], cgutils.voidptr_t), offset),
-                *map(cgutils.int32_t, (0, 3, 1)),
-            ],
-        )
+    start = builder.bitcast(args[0], cgutils.voidptr_t)
+    manner = [cgutils.int32_t(each) for each in (0, 3, 1)]  # to read, into every cache, as data
+    for line in range(0, min(signature.args[0].size, 192), 64):
+        builder.call(function, [cgutils.gep(builder, start, line), *manner])
     return context.get_dummy_value()

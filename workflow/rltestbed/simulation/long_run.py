@@ -40,7 +40,6 @@ def limit_policy(model: Model, agent: Agent, q: np.ndarray) -> np.ndarray:
     states = fresh_states(agent, table.action_counts)
     states["q"][table.offered] = np.where(tied, model.best(q)[table.state_of_pair], q)
     states["t"], states["n"] = LONG_RUN * table.action_counts, LONG_RUN
-    states["runner_up"] = np.inf
     arguments, code = (states, pack(agent.rule)), digest(module_digest(__name__), code_of(rule))
     compiled(_score_states, arguments, code, list(filter(None, [file_of(rule)])))(*arguments)
     return states["score"][table.offered]

@@ -46,14 +46,17 @@ def fresh_states(agent: Agent, action_counts: np.ndarray, alone: bool = False, i
     per_state, per_action = agent.memory()
     most = int(action_counts.max())
     ragged = bool(action_counts.min() < most)
-    fields: list[tuple] = [("t", np.int64), ("leader", np.int64), *([("k", np.int64)] if ragged else [])]
+    ranked = alone or (most > FEW and not in_lanes)
+    counts = {"t": 1} | ({"k": action_counts} if ragged else {}) | ({"leader": 0} if ranked else {})
+    per_state |= {"runner_up": np.inf} if ranked else {}  # so the first choice searches
+    fields: list[tuple] = [(name, np.int64) for name in counts]
     fields += [(name, float) for name in per_state]
     unused = () if agent.estimator.keeps_tally else ("tally",)
     fields += [(name, float, (0 if name in unused else most,)) for name in per_action]
-    constants: dict[str, int] = {"alone": alone, "ranked": alone or (most > FEW and not in_lanes)}
+    constants: dict[str, int] = {"alone": alone, "ranked": ranked}
     constants |= {} if ragged else {"k": most}  # a known count lets the compiler unroll the rules' loops
     states = np.zeros(len(action_counts), layout(fields, State, ragged=ragged, constants=constants))
-    for name, value in ({"t": 1} | ({"k": action_counts} if ragged else {}) | per_state | per_action).items():
+    for name, value in (counts | per_state | per_action).items():
         states[name] = value
     return states
 

@@ -31,7 +31,10 @@ OWNERS: dict[str, type] = {}  # by name, so that a cached type holds no referenc
 
 
 class Struct(types.Record):
-    """If it has a field `k`, its arrays appear cut to that length."""
+    """If it has a field `k`, its rows appear cut to that length.
+
+    It keeps its own offsets, as those in `Lanes` lie beyond its size, which is the step from one run to the next.
+    """
 
     def __init__(self, dtype: np.dtype, in_lanes: bool = False) -> None:
         metadata, fields = dict[str, Any](dtype.metadata or {}), dict[str, Any](dtype.fields or {})
@@ -39,13 +42,11 @@ class Struct(types.Record):
         self.owner, self.constants = f"{owner.__qualname__} {code_of(owner)}", metadata.get("constants", {})
         self.ragged, self.frozen = metadata.get("ragged", False), metadata.get("frozen", False)
         OWNERS[self.owner] = owner
-        self.in_lanes, self.rows = in_lanes, {name: each.shape[0] for name, (each, _) in fields.items() if each.shape}
-        self.words = dtype.itemsize // 8
+        self.in_lanes, self.words = in_lanes, dtype.itemsize // 8
+        self.rows = {name: field.shape[0] for name, (field, _) in fields.items() if field.shape}
         self.offsets = {name: offset * (LANES if in_lanes else 1) for name, (_, offset) in fields.items()}
-        members = [
-            (name, {"type": member_type(each.base, in_lanes), "offset": 0}) for name, (each, _) in fields.items()
-        ]
-        super().__init__(members, 8 if in_lanes else dtype.itemsize, aligned=True)  # the step from one to the next
+        members = [(name, {"type": member_type(dtype[name].base, in_lanes), "offset": 0}) for name in fields]
+        super().__init__(members, 8 if in_lanes else dtype.itemsize, aligned=True)
         traits = self.name, self.owner, self.constants, self.ragged, self.rows, self.offsets, in_lanes
         self.name: str = f"{owner.__name__}_{digest(*traits)}"
 

@@ -11,8 +11,8 @@ from rltestbed.exact.optimal import optimum
 from rltestbed.exact.policies import greedy_values
 from rltestbed.simulation.batch import Columns, Simulation, flag_overflow
 from rltestbed.simulation.job import PATH_RUNS, Job, Protocol
-from rltestbed.simulation.records import copies, pack, record
-from rltestbed.simulation.td_loop import CERTAIN, OUTCOME, PAIR, RUN_FIELDS, learn
+from rltestbed.simulation.records import copies, layout, pack, record
+from rltestbed.simulation.td_loop import CERTAIN, MOST_FEW, OUTCOME_FIELDS, PAIR, RUN_FIELDS, learn
 
 LARGE = 2000  # pairs, beyond which the tables leave the processor's second cache
 
@@ -21,25 +21,28 @@ LARGE = 2000  # pairs, beyond which the tables leave the processor's second cach
 def _lay_out(table: Table, discount: float) -> tuple[np.ndarray, np.ndarray]:
     """The table as records: a grid of pairs, and the outcomes after those of the start."""
     best, starts, offered = optimum(table, discount), np.flatnonzero(table.start), table.offered.ravel()
-    pairs, outcomes = np.zeros(len(offered), PAIR), np.zeros(len(starts) + len(table.to), OUTCOME)
-    pairs["first"][offered] = len(starts) + table.first_outcome[:-1]
+    to, noisy = np.concatenate([starts, table.to]), [("noise", float)] if table.noise.any() else []
+    pairs, padded = np.zeros(len(offered), PAIR), np.zeros(len(to) + MOST_FEW, layout([*OUTCOME_FIELDS, *noisy]))
+    outcomes = padded[: len(to)]  # a draw may read a few more
+    pairs["first"][offered] = first = len(starts) + table.first_outcome[:-1]
     pairs["count"][offered] = np.diff(table.first_outcome)
     pairs["optimal_q"][offered], pairs["is_optimal"][offered] = best.q, best.is_optimal
     running = np.concatenate([[0], np.cumsum(table.probability)])
     within_pair = running[:-1] - running[table.first_outcome[table.pair_of_outcome]]
     outcomes["chance_before"] = CERTAIN * np.concatenate([[0], np.cumsum(table.start[starts])[:-1], within_pair])
-    to = np.concatenate([starts, table.to])
-    outcomes["to"], outcomes["ends"] = np.maximum(to, 0), to == END
-    outcomes["reward"][len(starts) :], outcomes["noise"][len(starts) :] = table.reward, table.noise
-    return pairs, outcomes
+    outcomes["to"], outcomes["onward"] = np.maximum(to, 0), np.where(to == END, END, first[table.first_pair[:-1]][to])
+    outcomes["reward"][len(starts) :] = table.reward
+    if noisy:
+        outcomes["noise"][len(starts) :] = table.noise
+    return pairs, padded
 
 
 def _task(table: Table, protocol: Protocol) -> Any:
     starts, most_outcomes = int(np.count_nonzero(table.start)), int(np.diff(table.first_outcome).max())
     numbers = {"discount": float(protocol.discount), "per_pair": 1 / len(table.actions), "cut_off": protocol.cut_off}
-    numbers |= {"starts": starts, "start_halvings": (starts - 1).bit_length()}
+    numbers |= {"starts": starts}
     flags = {"episodic": protocol.episodic, "noisy": bool(table.noise.any()), "large": len(table.actions) > LARGE}
-    sizes = {"most_actions": table.offered.shape[1], "halvings": (most_outcomes - 1).bit_length()}
+    sizes = {"most_actions": table.offered.shape[1], "few_outcomes": min(most_outcomes, MOST_FEW)}
     return record(numbers, flags | sizes)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from rltestbed.agents.learner import Step
 from rltestbed.core.instructions import prefetch, unsigned
+from rltestbed.environments.table import END
 from rltestbed.simulation.curves import accumulate
 from rltestbed.simulation.lanes import count, swap
 from rltestbed.simulation.records import layout
@@ -14,7 +15,10 @@ from rltestbed.simulation.records import layout
 REWARD, OPTIMAL, Q_ERROR, GAIN, FIRST_OPTIMAL = range(5)
 CERTAIN = 2.0**63  # chances are whole numbers up to this, which are quicker to compare
 
-OUTCOME = layout([("chance_before", np.uint64), ("to", np.uint32), ("ends", bool), ("reward", float), ("noise", float)])
+MOST_FEW = 4  # outcomes
+
+# `onward` is where the next state's outcomes begin, or END.
+OUTCOME_FIELDS: list[tuple] = [("chance_before", np.uint64), ("to", np.int32), ("onward", np.int32), ("reward", float)]
 PAIR = layout([("first", np.int32), ("count", np.int32), ("optimal_q", float), ("is_optimal", float)])
 
 RUN_FIELDS: list[tuple] = [(name, np.int64) for name in ("home", "clock", "cut_offs")]  # its states start at `home`
@@ -68,9 +72,9 @@ def step(
             runs[i].action = agent.choose(states[runs[i].home + runs[i].state], runs[i].agent_rng)
     for i in active:
         runs[i].pair = runs[i].state * task.most_actions + runs[i].action
-        if task.halvings:
+        if task.few_outcomes > 1:
             runs[i].luck = luck(runs[i])
-    if task.large:
+    if task.large and not runs[0].alone:
         for i in active:
             pair = pairs[runs[i].pair]
             prefetch(outcomes[pair.first])
@@ -92,17 +96,20 @@ def luck(run: Any) -> np.uint64:
     return run.world_rng.bits() >> np.uint64(1)
 
 
-def draw(outcomes: np.ndarray, first: int, count: int, halvings: int, luck: np.uint64) -> Any:
-    """One of `count` outcomes, by bisecting their cumulative chances. Spare halvings change nothing."""
-    for _ in range(halvings):
+def draw(outcomes: np.ndarray, first: int, count: int, few: int, luck: np.uint64) -> Any:
+    """One of `count` outcomes. Bisect their cumulative chances down to a `few`, and test those all at once."""
+    while count > few:
         half = count >> 1
-        first += half if outcomes[first + half].chance_before <= luck else 0
-        count -= half
-    return outcomes[first]
+        later = outcomes[first + half].chance_before <= luck
+        first, count = first + half * later, count - half if later else half
+    passed = 0
+    for j in range(1, few):
+        passed += (j < count) & (outcomes[first + j].chance_before <= luck)
+    return outcomes[first + passed]
 
 
 def begin_episode(run: Any, states: np.ndarray, agent: Any, task: Any, outcomes: np.ndarray) -> None:
-    run.state = draw(outcomes, 0, task.starts, task.start_halvings, luck(run)).to
+    run.state = draw(outcomes, 0, task.starts, 1, luck(run)).to
     if agent.learner.draws_next_action:
         run.action = agent.choose(states[run.home + run.state], run.agent_rng)
 
@@ -110,12 +117,17 @@ def begin_episode(run: Any, states: np.ndarray, agent: Any, task: Any, outcomes:
 def act(run: Any, states: np.ndarray, agent: Any, task: Any, pairs: np.ndarray, outcomes: np.ndarray) -> None:
     """Take the chosen action, and see what comes of it."""
     pair = pairs[run.pair]
-    outcome = draw(outcomes, pair.first, pair.count, task.halvings, run.luck)
-    run.next_state, run.ended, run.reward, run.hit = outcome.to, outcome.ends, outcome.reward, pair.is_optimal
+    outcome = draw(outcomes, pair.first, pair.count, task.few_outcomes, run.luck)
+    run.next_state, run.ended, run.reward, run.hit = outcome.to, outcome.onward == END, outcome.reward, pair.is_optimal
     if task.noisy and outcome.noise:
         run.reward += outcome.noise * run.reward_rng.normal()
     if task.large:
         prefetch(states[run.home + run.next_state])
+    if task.large and run.alone:  # with no other run to turn to, ask at once for all that the next step may read
+        for j in range(0, min(task.most_actions, 8), 2):
+            prefetch(pairs[outcome.to * task.most_actions + j + 1])
+        for j in range(0, min(task.most_actions * task.few_outcomes, 16) + 1, 2):
+            prefetch(outcomes[outcome.onward + j])
     agent.take(states[run.home + run.state], unsigned(run.action))
 
 

@@ -10,6 +10,7 @@ class EpsilonGreedy(Rule):
 
     name = "epsilon_greedy"
     vectorises = True
+    slow_to_choose = False
     one_fixed_point = True
     epsilon: ProbabilitySchedule
 

@@ -1,7 +1,7 @@
 from rltestbed.agents.rule import Rule
 from rltestbed.agents.schedule import PositiveSchedule
 from rltestbed.agents.state import State
-from rltestbed.core.choice import largest, sample, total
+from rltestbed.core.choice import largest, normalise, sample, total
 from rltestbed.core.exponential import exp
 from rltestbed.core.random import Random
 
@@ -11,6 +11,7 @@ class Gradient(Rule):
 
     name = "gradient"
     vectorises = True
+    slow_to_choose = False
     bandits_only = True
     takes_estimator = False
     reads_estimates = False
@@ -27,9 +28,7 @@ class Gradient(Rule):
         return sample(state.weight, total(state.weight), rng)
 
     def probabilities(self, state: State) -> None:
-        scale = 1 / total(state.weight)
-        for a in range(state.k):
-            state.score[a] = state.weight[a] * scale  # equation 2.11
+        normalise(state.weight, state.score)  # equation 2.11
 
     def after_update(self, state: State, action: int, reward: float) -> None:
         pulls = state.t - 1

@@ -8,6 +8,7 @@ class Uniform(Rule):
 
     name = "uniform"
     vectorises = True
+    slow_to_choose = False
     one_fixed_point = True
     reads_estimates = False
 
