@@ -23,7 +23,7 @@ from rltestbed.simulation.run import run_job, simulation_of
 from rltestbed.simulation.runfile import RunFile
 from workloads import DISCOUNT, Workload, arrays_of, with_baselines, without_baselines
 
-BUDGET = 4  # seconds. A baseline that would take longer is timed on fewer steps
+BUDGET = 6  # seconds. A baseline that would take longer is timed on fewer steps
 # XLA fuses a whole loop only if it is small. Lifting that limit helps some workloads and harms others, so try both.
 XLA_FLAGS = "", "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000"
 

@@ -21,8 +21,8 @@ STREAMS = "agent_rng", "reward_rng", "world_rng"  # apart, so that agents are pa
 
 
 def batch_size(run_bytes: int) -> int:
-    """As many runs as the processor's second cache holds, in whole vectors. Beyond it, sixteen overlap their misses."""
-    return max(CACHE_BYTES // run_bytes // 8 * 8, min(MOST_BYTES // run_bytes, 16), 1)
+    """As many runs as the processor's second cache holds, in whole vectors. Beyond it, eight overlap their misses."""
+    return max(CACHE_BYTES // run_bytes // 8 * 8, min(MOST_BYTES // run_bytes, 8), 1)
 
 
 class Simulation:

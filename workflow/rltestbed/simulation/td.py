@@ -64,7 +64,11 @@ class TdSimulation(Simulation):
 
     def start(self) -> None:
         first = self.agent.estimator.initial_value
-        self.states = copies(self.template, len(self.runs))
+        if self.first == 0:
+            self.states = copies(self.template, len(self.runs))
+        else:  # the same memory again, as it is in the cache
+            self.states = self.states[: len(self.runs) * len(self.template)]
+            self.states.view(np.uint8).reshape(len(self.runs), -1)[:] = self.template.view(np.uint8)
         self.runs["home"][:] = np.arange(len(self.runs)) * len(self.template)
         self.runs["squared_error"][:] = np.square(first - self.optimal_q).sum()
         self.q_halfway, self.path = np.asarray(first), list[np.ndarray]()
@@ -90,7 +94,8 @@ class TdSimulation(Simulation):
 
     def measure(self) -> Columns:
         runs, before, q = self.runs, self.before_final, self._by_pair("q")
-        metrics = {"q_error": np.sqrt(np.square(q - self.optimal_q).mean(axis=1))}
+        errors = q - self.optimal_q
+        metrics = {"q_error": np.sqrt(np.square(errors, out=errors).mean(axis=1))}
         for metric, total in ("reward", "total_reward"), ("optimal_action", "total_optimal"):
             metrics[metric] = runs[total] / runs["steps"]
             metrics[f"final_{metric}"] = (runs[total] - before[total]) / (runs["steps"] - before["steps"])
@@ -105,7 +110,7 @@ class TdSimulation(Simulation):
         if self.agent.has_users_rule:
             broken |= np.isnan(self._by_pair("score")).any(axis=1)
         columns = flag_overflow(metrics, broken) | {"steps": runs["steps"].astype(int), "cut_offs": runs["cut_offs"]}
-        columns |= {"q": q, "q_change": (q - self.q_halfway).astype(np.float32)}
+        columns |= {"q": q, "q_change": np.subtract(q, self.q_halfway, out=errors).astype(np.float32)}
         columns |= {"visits": self._by_pair("n").astype(int)}
         return columns | ({"q_path": np.stack(self.path, axis=1)} if self.path else {})
 

@@ -74,11 +74,6 @@ def step(
         runs[i].pair = runs[i].state * task.most_actions + runs[i].action
         if task.few_outcomes > 1:
             runs[i].luck = luck(runs[i])
-    if task.large and not runs[0].alone:
-        for i in active:
-            pair = pairs[runs[i].pair]
-            prefetch(outcomes[pair.first])
-            prefetch(outcomes[pair.first + pair.count - 1])
     for i in active:
         act(runs[i], states, agent, task, pairs, outcomes)
     if agent.learner.draws_next_action:  # before the update, but with the present action counted
@@ -122,13 +117,17 @@ def act(run: Any, states: np.ndarray, agent: Any, task: Any, pairs: np.ndarray, 
     if task.noisy and outcome.noise:
         run.reward += outcome.noise * run.reward_rng.normal()
     if task.large:
-        prefetch(states[run.home + run.next_state])
-    if task.large and run.alone:  # with no other run to turn to, ask at once for all that the next step may read
-        for j in range(0, min(task.most_actions, 8), 2):
-            prefetch(pairs[outcome.to * task.most_actions + j + 1])
-        for j in range(0, min(task.most_actions * task.few_outcomes, 16) + 1, 2):
-            prefetch(outcomes[outcome.onward + j])
+        fetch_ahead(states[run.home + run.next_state], outcome, task, pairs, outcomes)
     agent.take(states[run.home + run.state], unsigned(run.action))
+
+
+def fetch_ahead(state: Any, outcome: Any, task: Any, pairs: np.ndarray, outcomes: np.ndarray) -> None:
+    """Ask at once for all that the next step may read, or each cache miss would wait for the one before."""
+    prefetch(state)
+    for j in range(1, min(task.most_actions, 8) + 1, 2):
+        prefetch(pairs[outcome.to * task.most_actions + j])
+    for j in range(0, min(task.most_actions * task.few_outcomes, 16) + 1, 2):
+        prefetch(outcomes[outcome.onward + j])
 
 
 def update(run: Any, states: np.ndarray, agent: Any, task: Any, pairs: np.ndarray) -> None:
