@@ -118,7 +118,7 @@ def gymnasium() -> None:
     np.random.seed(0)
     seconds, theirs = best_time(lambda: textbook.gymnasium_cliff(50, 4000, 0.1, 0.1, DISCOUNT), 1)
     check_agreement("Gymnasium", rewards, theirs)
-    row("Q-learning on the cliff, against a Gymnasium loop, one core", f"{seconds / 200_000 / ours:.0f}×")
+    row("The Q-learning loop on the cliff, against a Gymnasium loop, one core", f"{seconds / 200_000 / ours:.0f}×")
 
 
 def default_study() -> None:

@@ -67,8 +67,8 @@ def finding(experiment: Experiment, tables: Tables) -> str:
         for each in judged
         if each.verdict != "holds"
     ]
-    holding = f"{len(judged) - len(doubts)} of the article's {len(judged)} conclusions"
-    opening = f"On a reconstruction of its problem, {holding} hold."
+    holding = f"{len(judged) - len(doubts)} of its {len(judged)} conclusions"
+    opening = f"A reconstruction of the article's problem supports {holding}."
     return " ".join([opening, *doubts]) if judged else ""
 
 
