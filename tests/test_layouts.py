@@ -24,6 +24,7 @@ CASES = {
     "drift": (TESTBED | {"drift": 0.1}, epsilon(0.1, step_size=0.1), STEPS),
     "softmax": (TESTBED, SOFTMAX, STEPS),
     "ucb": (TESTBED, UCB, {"steps": 9000}),
+    "many arms": (TESTBED | {"arms": 70}, SOFTMAX, STEPS),
     "sarsa": (POLITICIAN, SOFTMAX | {"learner": "sarsa", "step_size": 0.5}, STEPS | {"discount": 0.8}),
     "large": (LARGE_GRID, UCB | {"learner": "q_learning", "step_size": 0.5}, STEPS | {"discount": 0.9}),
     "episodes": (CLIFF, epsilon(0.1, learner="q_learning", step_size=0.5), EPISODES),

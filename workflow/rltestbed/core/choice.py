@@ -7,7 +7,7 @@ import numpy as np
 from rltestbed.core.instructions import maximum, registers, sum_of, unsigned
 from rltestbed.core.random import Random
 
-SHORT = 16  # in a row up to this length, a branch costs more than it saves
+SHORT = 16  # rows up to this length are vectorised across runs, and longer ones along their length
 
 
 def largest(values: np.ndarray) -> float:
@@ -72,6 +72,6 @@ def sample(weights: np.ndarray, total: float, rng: Random) -> int:
     for i in range(len(weights) - 1):
         cumulative += weights[i]
         passed += cumulative <= threshold
-        if cumulative > threshold and len(weights) > SHORT:
+        if cumulative > threshold and len(weights) > 4 * SHORT:
             break
     return passed

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rltestbed.agents.agent import Agent
-from rltestbed.core.choice import largest
+from rltestbed.core.choice import SHORT, largest
 from rltestbed.core.instructions import unsigned
 from rltestbed.environments.environment import Bandit
 from rltestbed.simulation.batch import Columns, Simulation, flag_overflow
@@ -15,7 +15,6 @@ from rltestbed.simulation.lanes import Lanes, count
 from rltestbed.simulation.records import copies, layout, pack, record
 
 REWARD, OPTIMAL, REGRET = range(3)
-MOST_ARMS_IN_LANES = 16  # with more, it is quicker to vectorise across the arms than across the runs
 
 
 def play(
@@ -89,7 +88,7 @@ class BanditSimulation(Simulation):
         self.curve_names = ["reward", "optimal_action", "regret"]
         self.walks = {walk.first: walk for walk in bandit.walks()}
         self.most_work_per_tick = arms = len(self.walks[1].centers)
-        super().__init__(job, np.array([arms]), suits_lanes=agent.vectorises and arms <= MOST_ARMS_IN_LANES)
+        super().__init__(job, np.array([arms]), suits_lanes=agent.vectorises and arms <= SHORT)
         self.problems = np.random.Generator(np.random.PCG64([job.seed, 1]))
         self.blank_arms = np.zeros(1, layout([("means", float, (arms,))]))
         needs_estimates = (

@@ -16,7 +16,7 @@ from rltestbed.simulation.runfile import Columns
 
 CACHE_BYTES, MOST_BYTES = 2**19, 2**25
 WORK_BETWEEN_PAUSES = 2**26  # Ctrl-C is seen at a pause
-LONG_RUN = 50_000  # a single run of this length is worth a loop compiled for it alone
+LONG_RUN = 50_000  # runs this long, if too few to fill vectors, are worth a loop compiled for them
 STREAMS = "agent_rng", "reward_rng", "world_rng"  # apart, so that agents are paired
 
 
@@ -41,8 +41,8 @@ class Simulation:
         self.times = self.protocol.recorded_times()
         run_bytes = fresh_states(self.agent, action_counts.max(keepdims=True)).nbytes * len(action_counts)
         self.size = min(batch_size(run_bytes), self.most_runs, self.protocol.runs)
-        alone = self.size == 1 and self.protocol.horizon >= LONG_RUN
-        self.in_lanes = suits_lanes and not alone
+        long = self.protocol.horizon >= LONG_RUN
+        alone, self.in_lanes = long and self.size == 1, suits_lanes and not (long and self.size < 16)
         self.template = fresh_states(self.agent, action_counts, alone, self.in_lanes)
         fields = [*((name, STREAM) for name in STREAMS), *self.run_fields, ("now", float, (len(self.curve_names),))]
         self.run_layout = layout(fields, constants={"alone": alone})

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -9,16 +10,20 @@ from typing import Any
 
 from numba import types
 from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
 from numba.core.errors import TypingError
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate
 from numba.extending import lower_builtin, register_jitable
 
+from rltestbed.core.choice import SHORT
 from rltestbed.core.digests import PACKAGE
 from rltestbed.core.instructions import SELDOM_CALLED
 from rltestbed.core.plugins import is_users_file
-from rltestbed.simulation.intrinsics import COMPILED_FORMS
+from rltestbed.simulation.intrinsics import COMPILED_FORMS, ROW
 from rltestbed.simulation.passes import Fragment, Lean
+
+LONG_ROWS = ContextVar("LONG_ROWS", default=False)  # of the loop that is being compiled
 
 _compilable: set[Callable] = set(COMPILED_FORMS)
 
@@ -71,11 +76,20 @@ def _register_built_in(function: FunctionType) -> None:
     cpu_target.target_context.refresh()
 
 
-@cache
+def has_long_rows(kind: types.Type) -> bool:
+    return getattr(kind, "constants", {}).get("k", 0) > SHORT
+
+
 def _translated(function: FunctionType, args: tuple) -> Any:
+    """Where rows are long, a function of them is optimised by itself, which vectorises it along them."""
+    return _translate(function, args, LONG_ROWS.get() and any(each == ROW or has_long_rows(each) for each in args))
+
+
+@cache
+def _translate(function: FunctionType, args: tuple, by_itself: bool) -> Any:
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.error_model, flags.forceinline = "numpy", function not in SELDOM_CALLED
     typing, target = cpu_target.typing_context, cpu_target.target_context
-    library = Fragment(target.codegen(), function.__qualname__)
+    library = (JITCodeLibrary if by_itself else Fragment)(target.codegen(), function.__qualname__)
     return compiler.compile_extra(typing, target, function, args, None, flags, {}, library, Lean)

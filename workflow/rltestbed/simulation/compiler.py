@@ -22,7 +22,7 @@ from platformdirs import user_cache_path
 from rltestbed.core.digests import digest
 from rltestbed.core.errors import StudyError
 from rltestbed.core.plugins import is_users_file
-from rltestbed.simulation.calls import make_compilable
+from rltestbed.simulation.calls import LONG_ROWS, has_long_rows, make_compilable
 from rltestbed.simulation.lanes import Lanes
 from rltestbed.simulation.passes import WholeLoop
 from rltestbed.simulation.structs import Structs, member_type
@@ -42,6 +42,7 @@ def compiled(loop: Any, arguments: tuple, code: str, plugin_files: list[str]) ->
     signature = tuple(map(_type_of, arguments))
     key = digest(loop.__module__, code, [each.name for each in signature], numba.__version__)
     if key not in _kernels:
+        LONG_ROWS.set(any(has_long_rows(each.dtype) for each in signature if isinstance(each, Structs)))
         try:
             with _tuned():
                 make_compilable(loop)
