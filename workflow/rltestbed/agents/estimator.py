@@ -32,7 +32,7 @@ class Estimator(Settings):
     def _check_combination(self) -> Self:
         if self.initial_count and not self.averages:
             raise ValueError("initial_count applies only with step_size: sample_average")
-        if self.unbiased and (self.step_size.power or self.step_size.start == 1):
+        if self.unbiased and (self.step_size.decays or self.step_size.start == 1):
             raise ValueError("unbiased applies only with a constant step_size below 1")
         return self
 

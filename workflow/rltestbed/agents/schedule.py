@@ -32,7 +32,7 @@ class Schedule(Settings):
         return self.start / n**self.power if self.decays else self.start
 
     def __str__(self) -> str:
-        return f"{self.start:.10g}" + (f" / n^{self.power:.10g}" if self.power else "")
+        return f"{self.start:.10g}" + (f" / n^{self.power:.10g}" if self.decays else "")
 
 
 def _at_most_one(schedule: Schedule) -> Schedule:

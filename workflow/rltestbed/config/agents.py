@@ -103,7 +103,7 @@ def _setting(agent: Agent, key: str, inner: str | None = None) -> object:
         part = next(each for each in (agent.rule, agent.learner, agent.estimator) if hasattr(each, key))
         return getattr(getattr(part, key), inner)
     value = agent.settings()[key]
-    return (str(value) if value.power else value.start) if isinstance(value, Schedule) else value
+    return (str(value) if value.decays else value.start) if isinstance(value, Schedule) else value
 
 
 def _build(keys: AgentKeys, point: dict, environment: Environment, known: list[type[Component]]) -> Agent:

@@ -55,7 +55,7 @@ def _starts_optimistic(experiment: Experiment) -> bool:
         or experiment.protocol.horizon <= OPENING_ROUNDS * bandit.estimates()
     ):
         return False
-    return any(each.initial_value > max(bandit.opening().centers) and not each.step_size.power for each in estimators)
+    return any(each.initial_value > max(bandit.opening().centers) and not each.step_size.decays for each in estimators)
 
 
 def _is_grid(experiment: Experiment) -> bool:

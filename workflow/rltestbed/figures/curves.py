@@ -46,9 +46,9 @@ def plot_curves(
     return sheet.finish()
 
 
-def reference_key(name: str, look: Look | None) -> dict[str, Any]:
-    if look:
-        return OWN_LIMIT | {"color": look.colour, "label": "Agent's own limit"}
+def reference_key(name: str, own_colour: str | None) -> dict[str, Any]:
+    if own_colour:
+        return OWN_LIMIT | {"color": own_colour, "label": "Agent's own limit"}
     if name.startswith("random"):
         return RANDOM | {"label": "Random play"}
     if name.startswith("lai_robbins"):
@@ -73,10 +73,9 @@ def _on_scale(references: pd.DataFrame | None, metric: str, looks: dict[str, Loo
         return []
     low, high, _ = scale
     wanted = references[(references.metric == metric) & references.agent.isin(["", *looks])]
-    limits = wanted[wanted.agent != ""].groupby("agent").value.last()
-    shared = {agent for agent, limit in limits.items() if np.isclose(limits, limit).sum() > 1}
+    colours = style.limit_colours(dict(wanted[wanted.agent != ""].groupby("agent").value.last()), looks)
     return [
-        (reference_key(name, looks.get(agent)) | ({"color": INK} if agent in shared else {}), _windowed(rows))
+        (reference_key(name, colours.get(agent)), _windowed(rows))
         for (name, agent), rows in wanted.groupby(["name", "agent"], sort=False)
         if low - (high - low) / 2 <= rows.value.iloc[-1] <= high + (high - low)
     ]

@@ -34,13 +34,13 @@ def plot_q_curves(
             panels = sheet.row(len(row), height, gap=0.55, columns=min(len(pairs), COLUMNS), above=0.22, below=0.5)
             panels[0].set_ylabel("Q-value")
             for panel, (state, action) in zip(panels, row, strict=True):
+                limits = {agent: exact.fixed_point[agent, state, action] for agent in facet}
+                colours = style.limit_colours(limits, facet)
                 for agent, look in facet.items():
                     rows = lines[agent, state, action]
                     style.band(panel, rows.t, rows, look)
                     if elsewhere[agent, state, action]:
-                        limits = {each: exact.fixed_point[each, state, action] for each in facet}
-                        shared = np.isclose(list(limits.values()), limits[agent]).sum() > 1
-                        panel.axhline(limits[agent], color=INK if shared else look.colour, **OWN_LIMIT)
+                        panel.axhline(limits[agent], color=colours[agent], **OWN_LIMIT)
                 panel.axhline(exact.optimal[agent, state, action], **EXACT)
                 panel.set(title=style.wrapped(f"Q({state}, {action})", 26), xlabel=time)
                 style.log_x(panel)
@@ -69,8 +69,5 @@ def plot_q_values(q_values: pd.DataFrame, agents: pd.DataFrame | None = None) ->
                 panel.plot(x[marked], rows["mean"][marked], linestyle="", alpha=0.8, **marks)
             panel.plot([x.min(), x.max()], [x.min(), x.max()], **EXACT)
             title = f"{style.wrapped(look.label, 28)}\n{matching:,} of {len(rows):,} match"
-            panel.set(
-                title=title,
-                xlabel="Own fixed point" if known else "Q*",
-            )
+            panel.set(title=title, xlabel="Own fixed point" if known else "Q*")
     return sheet.finish()

@@ -195,3 +195,9 @@ def save(figure: Figure, paths: Iterable[Path]) -> None:
             metadata = {"CreationDate": None} if path.suffix == ".pdf" else {"Software": None}
             with atomic(path) as temporary:
                 figure.savefig(temporary, format=path.suffix[1:], dpi=130, metadata=metadata)
+
+
+def limit_colours(limits: dict[str, float], looks: dict[str, Look]) -> dict[str, str]:
+    """A limit takes its agent's colour. One that several share is black, as their lines would hide each other."""
+    values = list(limits.values())
+    return {a: INK if np.isclose(values, limit).sum() > 1 else looks[a].colour for a, limit in limits.items()}

@@ -18,20 +18,20 @@ def write_receipt(layout: Layout, receipt: Path, files: Iterable[Path]) -> None:
     write_text(receipt, json.dumps(sums))
 
 
-def outdated_experiments(layout: Layout) -> list[str]:
-    """Those that lack a run file, a table or a receipt, or whose tables or figures are not the ones last written."""
-    redrawn = _altered(layout, layout.report_receipt)
+def status(layout: Layout) -> tuple[list[str], bool]:
+    """The outdated experiments, and whether the report is current.
+
+    An experiment is outdated if it lacks a run file, a table or a receipt, or if a table or figure was altered.
+    """
+    since_report = _altered(layout, layout.report_receipt)
 
     def is_current(name: str) -> bool:
         needed: list[Path | str] = [layout.receipt(name), *layout.tables(name), *layout.run_files[name]]
-        altered = _altered(layout, layout.receipt(name)) | redrawn.intersection(layout.figures(name))
+        altered = _altered(layout, layout.receipt(name)) | since_report.intersection(layout.figures(name))
         return all(map(os.path.exists, needed)) and not altered
 
-    return [name for name in layout.study.experiments if not is_current(name)]
-
-
-def report_is_current(layout: Layout) -> bool:
-    return all(path.exists() for path in layout.derived()) and not _altered(layout, layout.report_receipt)
+    outdated = [name for name in layout.study.experiments if not is_current(name)]
+    return outdated, not outdated and not since_report and all(path.exists() for path in layout.derived())
 
 
 def alarm_of(layout: Layout, experiment: str = "") -> Path:

@@ -92,14 +92,15 @@ class Pipeline:
 
     def finish(self) -> None:
         self.stop()
-        current = not receipts.outdated_experiments(self.layout) and receipts.report_is_current(self.layout)
+        _, current = receipts.status(self.layout)
         self.terminal.say(self._where_the_report_is() if current else "Done.")
 
     def _plan(self) -> None:
         self.folder.check()
-        layout, outdated = self.layout, receipts.outdated_experiments(self.layout)
+        layout = self.layout
+        outdated, current = receipts.status(layout)
         self._try_out(outdated)
-        current = not outdated and receipts.report_is_current(layout) and not self.folder.has_leftovers()
+        current = current and not self.folder.has_leftovers()
         for name in self.study.experiments:
             receipts.set_alarm(receipts.alarm_of(layout, name), ringing=name in outdated)
         receipts.set_alarm(receipts.alarm_of(layout), ringing=not current)

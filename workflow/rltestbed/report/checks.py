@@ -71,6 +71,8 @@ def _ceiling_tests(results: Results) -> list[tuple[str, bool | None]]:
 
     A whole interval's width is about four standard errors, so one at its ceiling is not accused.
     """
+    if results.experiment.is_mdp:
+        return []
     references, tests = results.tables.references, []
     for ceiling in references[references.name.isin(["best_reward", "optimal_action_ceiling"])].itertuples():
         for agent in [ceiling.agent] if ceiling.agent else results.entrants:
@@ -78,7 +80,7 @@ def _ceiling_tests(results: Results) -> list[tuple[str, bool | None]]:
             above = bool(row.mean - (row.ci_high - row.ci_low) > ceiling.value)
             testable = row.runs >= ENOUGH_RUNS and not row.overflowed and (row.sd > 1e-9 * abs(row.mean) or not above)
             tests.append((agent, above if testable else None))
-    return [] if results.experiment.is_mdp else tests
+    return tests
 
 
 def _yardsticks(results: Results) -> Iterator[str]:
@@ -133,7 +135,7 @@ def _reasons(results: Results) -> Iterator[str]:
     yield f"A Q-value matches when its whole interval is within {tolerance} of the agent's own fixed point."
     if len(several := shown.agent[shown.fixed_points > 1].unique()):
         yield f"There are several fixed points for {listed(map(results.name, several))}. The nearest is used."
-    constant = [a for a in results.contenders[:MOST_ROWS] if not results.entrants[a].agent.estimator.step_size.power]
+    constant = [a for a in results.contenders[:MOST_ROWS] if not results.entrants[a].agent.estimator.step_size.decays]
     applies = "constant step size" if shown.agent[shown.verdict != "matches"].isin(constant).any() else None
     for reason in (reason for reason in REASONS if reason == applies or reason in _reason_counts(shown)):
         yield f"*{reason.capitalize()}*: {REASONS[reason]}."

@@ -52,6 +52,11 @@ def _names_in(code: CodeType) -> list[str]:
     return [*code.co_names, *(name for c in code.co_consts if isinstance(c, CodeType) for name in _names_in(c))]
 
 
+def misfit(function: FunctionType) -> TypingError:
+    names = ", ".join(inspect.signature(function).parameters)
+    return TypingError(f"the call does not fit {function.__qualname__}({names}).")
+
+
 def _register_built_in(function: FunctionType) -> None:
     parameters = inspect.signature(function)
 
@@ -62,8 +67,7 @@ def _register_built_in(function: FunctionType) -> None:
             try:
                 args = parameters.bind(*args, **kws).args
             except TypeError:
-                names = ", ".join(parameters.parameters)
-                raise TypingError(f"the call does not fit {function.__name__}({names}).") from None
+                raise misfit(function) from None
             return _translated(function, tuple(map(types.unliteral, args))).signature.replace(pysig=parameters)
 
     @lower_builtin(function, types.VarArg(types.Any))

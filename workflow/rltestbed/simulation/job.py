@@ -1,13 +1,13 @@
 """One job: all that its runs depend on, and the name that follows from it. Imports no Numba."""
 
 from dataclasses import asdict, dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from rltestbed.agents.agent import Agent
-from rltestbed.core.digests import PACKAGE, digest, module_digest, syntax_digest
+from rltestbed.core.digests import digest, module_digest, own_digest
 from rltestbed.core.plugins import code_of, file_of
 from rltestbed.environments.environment import Environment, Mdp
 
@@ -21,12 +21,6 @@ def _recorded_times(horizon: int) -> np.ndarray:
         return np.arange(1, horizon + 1)
     evenly = np.arange(1, 1001) * horizon // 1000
     return np.union1d(evenly, np.geomspace(1, horizon, 500).round().astype(np.int64))
-
-
-@cache
-def _runner_digest() -> str:
-    """That of `run` alone: with its imports, an edit to either loop would rerun the other's jobs."""
-    return syntax_digest(PACKAGE / "simulation" / "run.py")
 
 
 @dataclass(frozen=True)
@@ -68,7 +62,8 @@ class Setup:
         """A fingerprint of the code that can affect the runs. An MDP's own code acts only through its table."""
         modules = ("rltestbed.simulation.runfile", f"rltestbed.simulation.{'td' if self.agent.learner else 'bandit'}")
         parts = self._compiled_parts()
-        return digest([*map(module_digest, modules), _runner_digest()], [code_of(type(part)) for part in parts])
+        runner = own_digest("rltestbed.simulation.run")  # it imports both loops, and a job depends on one
+        return digest([*map(module_digest, modules), runner], [code_of(type(part)) for part in parts])
 
     @cached_property
     def identity(self) -> str:

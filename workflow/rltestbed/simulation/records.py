@@ -61,6 +61,9 @@ def fresh_states(agent: Agent, action_counts: np.ndarray, alone: bool = False, i
     return states
 
 
-def copies(template: np.ndarray, count: int) -> np.ndarray:
-    """The template, so many times over. Copying bytes is many times quicker than copying field by field."""
-    return np.tile(template.view(np.uint8), count).view(template.dtype)
+def copies(template: np.ndarray, count: int, memory: np.ndarray | None = None) -> np.ndarray:
+    """The template, so many times over, in new memory or in the start of some that is given."""
+    size = count * len(template)
+    result = np.empty(size, template.dtype) if memory is None else memory[:size]
+    result.view(np.uint8).reshape(count, -1)[:] = template.view(np.uint8)  # many times quicker than field by field
+    return result

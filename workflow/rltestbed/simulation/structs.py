@@ -23,7 +23,7 @@ from numba.extending import register_model
 from rltestbed.core.digests import digest
 from rltestbed.core.errors import suggest
 from rltestbed.core.plugins import code_of
-from rltestbed.simulation.calls import make_compilable
+from rltestbed.simulation.calls import make_compilable, misfit
 from rltestbed.simulation.intrinsics import ROW, row_at
 from rltestbed.simulation.lanes import LANES, SpreadRow
 
@@ -122,9 +122,8 @@ def _method_template(method: FunctionType, struct: Struct) -> type:
         key = (struct, method)
 
         def generic(self, args: tuple, kws: dict) -> Any:
-            parameters = list(inspect.signature(method).parameters)
-            if len(args) + 1 != len(parameters) or kws:
-                raise TypingError(f"the call does not fit {method.__qualname__}({', '.join(parameters)}).")
+            if len(args) + 1 != len(inspect.signature(method).parameters) or kws:
+                raise misfit(method)
             signature = self.context.resolve_function_type(self.context.resolve_value_type(method), (struct, *args), {})
             if signature.return_type != types.none and _returns_nothing(OWNERS[struct.owner], method.__name__):
                 raise TypingError(

@@ -40,10 +40,9 @@ def _lay_out(table: Table, discount: float) -> tuple[np.ndarray, np.ndarray]:
 def _task(table: Table, protocol: Protocol) -> Any:
     starts, most_outcomes = int(np.count_nonzero(table.start)), int(np.diff(table.first_outcome).max())
     numbers = {"discount": float(protocol.discount), "per_pair": 1 / len(table.actions), "cut_off": protocol.cut_off}
-    numbers |= {"starts": starts}
     flags = {"episodic": protocol.episodic, "noisy": bool(table.noise.any()), "large": len(table.actions) > LARGE}
     sizes = {"most_actions": table.offered.shape[1], "few_outcomes": min(most_outcomes, MOST_FEW)}
-    return record(numbers, flags | sizes)
+    return record(numbers | {"starts": starts}, flags | sizes)
 
 
 class TdSimulation(Simulation):
@@ -64,11 +63,7 @@ class TdSimulation(Simulation):
 
     def start(self) -> None:
         first = self.agent.estimator.initial_value
-        if self.first == 0:
-            self.states = copies(self.template, len(self.runs))
-        else:  # the same memory again, as it is in the cache
-            self.states = self.states[: len(self.runs) * len(self.template)]
-            self.states.view(np.uint8).reshape(len(self.runs), -1)[:] = self.template.view(np.uint8)
+        self.states = copies(self.template, len(self.runs), self.states if self.first else None)  # still in the cache
         self.runs["home"][:] = np.arange(len(self.runs)) * len(self.template)
         self.runs["squared_error"][:] = np.square(first - self.optimal_q).sum()
         self.q_halfway, self.path = np.asarray(first), list[np.ndarray]()

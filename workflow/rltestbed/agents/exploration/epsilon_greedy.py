@@ -27,7 +27,7 @@ class EpsilonGreedy(Rule):
             state.score[a] += epsilon / state.k
 
     def greedy_in_the_limit(self) -> bool:
-        return self.epsilon.start == 0 or self.epsilon.power > 0
+        return self.epsilon.start == 0 or self.epsilon.decays
 
     def optimal_action_ceiling(self, optimal_share: float) -> float | None:
         epsilon = self.epsilon.start
