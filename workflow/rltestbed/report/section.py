@@ -15,7 +15,8 @@ CAPTIONS = {
     "sensitivity": "The mean over all runs at each setting.",
     "curves": "Means over runs, averaged over short windows of time. Bands are the 95% intervals of single times.",
     "opening": "The first steps, close up.",
-    "grid": "State values and greedy moves: exact, and from each agent's mean Q-values. Single runs may differ.",
+    "grid": "State values and greedy moves: exact, and from each agent's mean Q-values. Single runs may differ. "
+    "Any white cell cannot be reached.",
     "q_curves": "Mean Q-values over up to 100 runs of each seed, with 95% bands, against the exact values.",
     "q_values": "Each pair's final Q-value, averaged over runs, against its exact value.",
     "weights": "The weight that an arm's estimate gives to each of its past rewards, and to its initial value.",
