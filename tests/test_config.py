@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from helpers import PROJECT
 from rltestbed import StudyError
-from rltestbed.cli import schema_text
+from rltestbed.cli.init import schema_text
 from rltestbed.config.study import Source, build_study
 
 CLEAN = """\

@@ -7,22 +7,34 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    "api": ["simulate", "load"],
+    "api.simulate": ["simulate"],
+    "api.load": ["load"],
+    "api.solve": ["solve"],
+    "api.make": ["make"],
+    "checking.check": ["check"],
     "analysis.tables": ["Tables"],
     "core.errors": ["StudyError"],
     "core.choice": ["argmax", "largest", "sample", "share_among_best"],
     "core.random": ["Random"],
+    "agents.algorithm": ["Algorithm", "Memory", "Problem"],
     "agents.rule": ["Rule", "IndexRule"],
     "agents.learner": ["Learner", "Step"],
     "agents.schedule": ["Schedule"],
     "agents.state": ["State"],
     "environments.environment": ["Bandit", "Mdp", "Walk"],
     "environments.table": ["Outcome"],
-    "figures.curves": ["plot_curves", "plot_spread"],
-    "figures.estimates": ["plot_single_runs", "plot_weights"],
-    "figures.grids": ["plot_grid"],
-    "figures.q_values": ["plot_q_curves", "plot_q_values"],
-    "figures.sensitivity": ["plot_sensitivity"],
+    "figures.plots": [
+        "plot_curves",
+        "plot_spread",
+        "plot_single_runs",
+        "plot_weights",
+        "plot_grid",
+        "plot_q_curves",
+        "plot_q_values",
+        "plot_sensitivity",
+        "plot_scaling",
+        "plot_pulls",
+    ],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = list(_HOME_OF)

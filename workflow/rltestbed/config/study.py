@@ -13,6 +13,7 @@ from rltestbed.config.components import known_components
 from rltestbed.config.experiment import Experiment, Seeds, build_experiment, check_names
 from rltestbed.config.reader import line_of, read_yaml
 from rltestbed.core.errors import StudyError, suggest, under
+from rltestbed.core.files import study_in
 from rltestbed.core.limits import check_limit
 from rltestbed.core.settings import Count, Name, Settings, one_or_many
 
@@ -69,10 +70,10 @@ class Study:
 
 
 def build_study(source: Source) -> Study:
-    with source.located():
+    folder = source.file.parent if source.file else Path()
+    with source.located(), study_in(folder):
         data = _merged(source.data, source.overrides)
         keys = StudyKeys.parse({key: value for key, value in data.items() if not _holds_anchors(key)})
-        folder = source.file.parent if source.file else Path()
         with under("plugins"):
             known = known_components(folder / Path(plugin).expanduser() for plugin in keys.plugins)
         with under("experiments"):

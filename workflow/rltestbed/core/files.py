@@ -1,12 +1,28 @@
-"""Writing files so that a reader sees all of one or none of it."""
+"""Finding a study's files, and writing files so that a reader sees all of one or none of it."""
 
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 UNFINISHED = ".rltestbed-unfinished"
+_study_folder: ContextVar[Path | None] = ContextVar("study_folder", default=None)
+
+
+@contextmanager
+def study_in(folder: Path) -> Iterator[None]:
+    """While a study is being read, the files that it names are relative to its folder."""
+    token = _study_folder.set(folder)
+    try:
+        yield
+    finally:
+        _study_folder.reset(token)
+
+
+def beside_study(name: str | os.PathLike) -> Path:
+    return (_study_folder.get() or Path()) / Path(name).expanduser()
 
 
 @contextmanager

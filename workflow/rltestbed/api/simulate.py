@@ -1,9 +1,9 @@
-"""The package from Python, with no Snakemake involved."""
+"""One experiment, in the calling process."""
 
 import io
 from collections.abc import Iterable
 from os import PathLike
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from rltestbed.analysis.tables import Tables
 from rltestbed.config.agents import Entrant
 from rltestbed.config.study import Source, build_study
 from rltestbed.core.errors import StudyError
-from rltestbed.pipeline.folder import read_manifest
 from rltestbed.pipeline.preflight import try_out
 from rltestbed.simulation.job import Job
 from rltestbed.simulation.runfile import RunFile
@@ -45,19 +44,6 @@ def simulate(
     except StudyError as error:
         raise StudyError(error.message, *error.keys[2 if error.keys[:1] == ("experiments",) else 0 :]) from None
     return summarise(study.experiments[name], run)
-
-
-def load(output: str | PathLike = "results") -> dict[str, Tables]:
-    """The tables that the pipeline wrote to this folder, by experiment."""
-    root = Path(output)
-    listed: dict[str, list[str]] = {}
-    for path in map(PurePath, read_manifest(root)["files"]):
-        if path.parts[0] == "tables" and len(path.parts) == 3 and (root / path).exists():
-            listed.setdefault(path.parts[1], []).append(path.stem)
-    finished = [name for name in listed if "claims" in listed[name]]  # which is written last
-    if not finished:
-        raise StudyError(f"{root} holds no finished experiment. Run the pipeline first.")
-    return {name: Tables.read(root / "tables" / name, listed[name]) for name in finished}
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,1 @@
+"""The package from Python, with no Snakemake involved."""

@@ -1,0 +1,6 @@
+"""`rltestbed check`."""
+
+from typing import Any
+
+
+def add_commands(commands: Any) -> None: ...

@@ -1,0 +1,6 @@
+"""`rltestbed solve`."""
+
+from typing import Any
+
+
+def add_commands(commands: Any) -> None: ...
