@@ -30,6 +30,13 @@ class Agent(Settings):
     def vectorises(self) -> bool:
         return self.rule.vectorises and not self.has_users_rule
 
+    def plugin_files(self) -> list[str]:
+        return sorted({file for part in (self.rule, self.learner) if (file := file_of(type(part)))})
+
+    def is_checked(self) -> bool:
+        """Whether it has a learner of the user's, which gets a test of its own."""
+        return file_of(type(self.learner)) is not None
+
     def memory(self) -> tuple[dict[str, float], dict[str, float]]:
         """The first values of all that the agent keeps for each state, and for each action."""
         first = self.estimator.initial_value

@@ -23,7 +23,9 @@ class Learner(Component):
     """Define `bootstrap`. Fields are the learner's settings."""
 
     title: ClassVar[str] = ""  # for labels, if not the name
-    on_policy: ClassVar[bool] = False  # learns the values of its own rule, rather than Q*
+    on_policy: ClassVar[bool | None] = False  # its limit is its own rule's values, rather than Q*. None declares none
+    one_step: ClassVar[bool] = True
+    assumes_determinism: ClassVar[bool] = False
     draws_next_action: ClassVar[bool] = False  # before the update, and then takes that action
     needs_probabilities: ClassVar[bool] = False
 

@@ -28,6 +28,14 @@ class Schedule(Settings):
     def decays(self) -> bool:
         return self.power > 0
 
+    @property
+    def varies(self) -> bool:
+        return self.power > 0
+
+    @property
+    def limit(self) -> float:
+        return 0.0 if self.decays else self.start
+
     def at(self, n: float) -> float:
         return self.start / n**self.power if self.decays else self.start
 

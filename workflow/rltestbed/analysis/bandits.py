@@ -43,8 +43,8 @@ class BanditTables:
 
     def _ceilings(self) -> Iterator[Reference]:
         protocol, share = self.experiment.protocol, optimal_share(self.bandit)
-        best, random = mean_rewards(self.bandit, 1, protocol.horizon)
-        final, _ = mean_rewards(self.bandit, protocol.final_start + 1, protocol.horizon)
+        best, random = mean_rewards(self.bandit, 1, protocol.length)
+        final, _ = mean_rewards(self.bandit, protocol.final_start + 1, protocol.length)
         yield Reference("best_reward", best, "reward")
         yield Reference("random_reward", random, "reward")
         yield Reference("best_final_reward", final, "final_reward")

@@ -56,7 +56,7 @@ class MdpTables:
         if protocol.episodic:
             metric, earned = "return", partial(total_reward, self.model, protocol.cut_off)
         else:
-            metric, earned = ("reward", partial(reward_per_step, self.model, protocol.horizon, protocol.cut_off))
+            metric, earned = ("reward", partial(reward_per_step, self.model, protocol.length, protocol.cut_off))
         yield Reference("optimal_value", float(self.table.start @ self.optimum.v), "greedy_value")
         yield Reference("random_value", self._value(random), "greedy_value")
         yield Reference(f"best_{metric}", earned(None), metric)

@@ -39,7 +39,7 @@ def set_references(
 ) -> None:
     known = [reference for reference in references if not math.isnan(reference.value)]
     tables.references = pd.DataFrame(known)[["name", "agent", "value", "metric"]]
-    ends = np.array([1, experiment.protocol.horizon])
+    ends = np.array([1, experiment.protocol.length])
     levels = [
         Line(name, agent, CURVE_OF[metric], ends, np.full(2, value))
         for name, value, metric, agent in known

@@ -38,6 +38,12 @@ class Entrant:
     group_label: str
     swept: dict[str, Any]
     agent: Agent
+    color: str | None = None
+
+    def bounded(self, key: str, value: object) -> bool:
+        """Whether a swept setting is at an end of its allowed range."""
+        at_most_one = key == "epsilon" or (key == "step_size" and self.agent.rule.takes_estimator)
+        return (value == 0 and key in ("epsilon", "c", "initial_count", "warmup_pulls")) or (value == 1 and at_most_one)
 
 
 def sweep_size(entry: object) -> int:

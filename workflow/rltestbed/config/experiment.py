@@ -194,7 +194,7 @@ def _protocol(keys: ExperimentKeys, environment: Environment, runs: int) -> Prot
     if (keys.steps is None) == (keys.episodes is None):
         raise StudyError("give either steps or episodes" if isinstance(environment, Mdp) else "'steps' is required")
     return Protocol(
-        horizon=keys.steps or keys.episodes or 0,
+        length=keys.steps or keys.episodes or 0,
         episodic=keys.episodes is not None,
         discount=1.0 if keys.discount is None else keys.discount,
         cut_off=keys.max_episode_steps or (environment.episode_limit() if isinstance(environment, Mdp) else 0),
@@ -216,7 +216,7 @@ def _appendix(keys: ExperimentKeys, folder: Path) -> Path | None:
 def _check_sizes(experiment: Experiment) -> None:
     protocol, environment = experiment.protocol, experiment.environment
     jobs = len(experiment.entrants) * len(experiment.seeds)
-    check_limit("steps or episodes", protocol.horizon)
+    check_limit("steps or episodes", protocol.length)
     check_limit("runs for each seed", protocol.runs)
     check_limit("jobs", jobs)
     check_limit("rows of runs.parquet", jobs * protocol.runs)

@@ -52,7 +52,7 @@ def _starts_optimistic(experiment: Experiment) -> bool:
     if (
         not isinstance(bandit, Bandit)
         or experiment.tunes
-        or experiment.protocol.horizon <= OPENING_ROUNDS * bandit.estimates()
+        or experiment.protocol.length <= OPENING_ROUNDS * bandit.estimates()
     ):
         return False
     return any(each.initial_value > max(bandit.opening().centers) and not each.step_size.decays for each in estimators)
@@ -72,6 +72,6 @@ def _tracks_change(experiment: Experiment) -> bool:
 
 
 def _warms_up(experiment: Experiment) -> bool:
-    bandit, horizon = experiment.environment, experiment.protocol.horizon
+    bandit, horizon = experiment.environment, experiment.protocol.length
     pulls = [entrant.agent.warmup_pulls * bandit.estimates() for entrant in experiment.entrants]
     return isinstance(bandit, Bandit) and bandit.stationary() and any(0 < each < horizon for each in pulls)

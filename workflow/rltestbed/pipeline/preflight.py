@@ -37,7 +37,7 @@ def _run_briefly(setup: Setup) -> None:
     from rltestbed.simulation.run import run_job
 
     protocol, outputs = setup.protocol, (io.BytesIO(), io.BytesIO())
-    brief = replace(protocol, horizon=min(protocol.horizon, 200), runs=min(protocol.runs, 4), record_runs=0)
+    brief = replace(protocol, length=min(protocol.length, 200), runs=min(protocol.runs, 4), record_runs=0)
     for output in outputs:
         run_job(Job(replace(setup, protocol=brief), seed=0), output)
     if outputs[0].getvalue() != outputs[1].getvalue():

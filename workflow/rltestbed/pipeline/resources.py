@@ -10,7 +10,7 @@ SHORT_SECONDS = 60
 
 def seconds(setup: Setup) -> float:
     environment, protocol = setup.environment, setup.protocol
-    actions, steps, per_run = environment.estimates(), protocol.horizon, 0.0
+    actions, steps, per_run = environment.estimates(), protocol.length, 0.0
     if isinstance(environment, Mdp):
         table = environment.table
         actions, per_run = int(table.action_counts.max()), 1e-5 * len(table.to)  # its greedy policy is solved

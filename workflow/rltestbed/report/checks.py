@@ -93,7 +93,7 @@ def _yardsticks(results: Results) -> Iterator[str]:
         yield f"The best possible final reward is {number(final)}."
     if rate := results.reference("lai_robbins_rate"):
         yield (
-            f"The Lai-Robbins rate is {number(rate)} ln t, or {rate * np.log(protocol.horizon):,.1f} at the last "
+            f"The Lai-Robbins rate is {number(rate)} ln t, or {rate * np.log(protocol.length):,.1f} at the last "
             "step. It bounds regret only as t grows without limit, so a curve may lie below it."
         )
     ceilings = {agent: results.reference("optimal_action_ceiling", agent) for agent in results.contenders[:MOST_ROWS]}

@@ -20,12 +20,12 @@ def describe(experiment: Experiment) -> str:
         states, pairs = counted(len(experiment.table.states), "state"), counted(environment.estimates(), "pair")
         sentences = [f"{environment.describe()}, with {states} and {pairs} of state and action."]
         sentences.append(f"The discount is {protocol.discount:g}.")
-        if protocol.episodic or protocol.cut_off < protocol.horizon:
+        if protocol.episodic or protocol.cut_off < protocol.length:
             sentences.append(f"An episode is cut off after {counted(protocol.cut_off, 'step')}.")
     runs, seeds = len(experiment.seeds) * protocol.runs, counted(len(experiment.seeds), "seed")
     unit = "episode" if protocol.episodic else "step"
-    sentences.append(f"Each agent has {counted(runs, 'run')} of {counted(protocol.horizon, unit)}, from {seeds}.")
-    sentences.append(f"“Final” means the last {counted(protocol.horizon - protocol.final_start, unit)}.")
+    sentences.append(f"Each agent has {counted(runs, 'run')} of {counted(protocol.length, unit)}, from {seeds}.")
+    sentences.append(f"“Final” means the last {counted(protocol.length - protocol.final_start, unit)}.")
     return text(" ".join(sentences))
 
 

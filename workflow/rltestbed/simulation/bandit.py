@@ -98,7 +98,7 @@ class BanditSimulation(Simulation):
         task = record({"drift": drift}, {"drifts": drift > 0, "needs_estimates": needs_estimates})
         self.shared = pack(agent), pack(bandit), task
         warmup = agent.warmup_pulls * arms
-        self.end_of_warmup = warmup if bandit.stationary() and warmup < protocol.horizon else 0
+        self.end_of_warmup = warmup if bandit.stationary() and warmup < protocol.length else 0
 
     def start(self) -> None:
         one_each = Lanes.filled if self.in_lanes else copies
@@ -120,7 +120,7 @@ class BanditSimulation(Simulation):
         return {"action": action, "reward": reward, "q": self.states["q"], "means": self.arms["means"]}
 
     def measure(self) -> Columns:
-        runs, steps = self.runs, self.protocol.horizon
+        runs, steps = self.runs, self.protocol.length
         metrics = {"regret": runs["now"][:, REGRET]}
         for metric, total in ("reward", "total_reward"), ("optimal_action", "total_optimal"):
             metrics[metric] = runs[total] / steps

@@ -41,7 +41,7 @@ class Simulation:
         self.times = self.protocol.recorded_times()
         run_bytes = fresh_states(self.agent, action_counts.max(keepdims=True)).nbytes * len(action_counts)
         self.size = min(batch_size(run_bytes), self.most_runs, self.protocol.runs)
-        long = self.protocol.horizon >= LONG_RUN
+        long = self.protocol.length >= LONG_RUN
         alone, self.in_lanes = long and self.size == 1, suits_lanes and not (long and self.size < 16)
         self.template = fresh_states(self.agent, action_counts, alone, self.in_lanes)
         fields = [*((name, STREAM) for name in STREAMS), *self.run_fields, ("now", float, (len(self.curve_names),))]
@@ -82,7 +82,7 @@ class Simulation:
         self.first, self.runs = first, Lanes(self.run_layout, size)
         self.runs.words[: len(STREAMS)] = self.streams.random_raw((size, len(STREAMS))).T
         self.start()
-        horizon, traces = self.protocol.horizon, []
+        horizon, traces = self.protocol.length, []
         to_trace = set(self.times.tolist()) if traced else set()
         stride = max(WORK_BETWEEN_PAUSES // (size * self.most_work_per_tick), 1)
         planned = {self.protocol.final_start, horizon, *self.pauses()}

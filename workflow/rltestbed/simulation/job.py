@@ -10,43 +10,46 @@ from rltestbed.agents.agent import Agent
 from rltestbed.core.digests import digest, module_digest, own_digest
 from rltestbed.core.plugins import code_of, file_of
 from rltestbed.environments.environment import Environment, Mdp
+from rltestbed.environments.stages import staged
+from rltestbed.environments.table import Table
 
 EVERY_STEP_UP_TO = 5000
 PATH_PAIRS, PATH_RUNS = (16, 100)  # Q-values are followed through time in MDPs this small, in this many runs a job
 
 
 @lru_cache(maxsize=32)
-def _recorded_times(horizon: int) -> np.ndarray:
-    if horizon <= EVERY_STEP_UP_TO:
-        return np.arange(1, horizon + 1)
-    evenly = np.arange(1, 1001) * horizon // 1000
-    return np.union1d(evenly, np.geomspace(1, horizon, 500).round().astype(np.int64))
+def _recorded_times(length: int) -> np.ndarray:
+    if length <= EVERY_STEP_UP_TO:
+        return np.arange(1, length + 1)
+    evenly = np.arange(1, 1001) * length // 1000
+    return np.union1d(evenly, np.geomspace(1, length, 500).round().astype(np.int64))
 
 
 @dataclass(frozen=True)
 class Protocol:
     """How an experiment's jobs run and what they record."""
 
-    horizon: int
+    length: int  # steps or episodes
     episodic: bool
     discount: float
     cut_off: int
     runs: int
     final_fraction: float
     record_runs: int
+    horizon: int = 0  # the step at which each episode ends at the latest, if there is one
 
     @property
     def final_start(self) -> int:
         """The last time before the final fraction."""
-        return self.horizon - max(round(self.final_fraction * self.horizon), 1)
+        return self.length - max(round(self.final_fraction * self.length), 1)
 
     def recorded_times(self) -> np.ndarray:
-        return _recorded_times(self.horizon)
+        return _recorded_times(self.length)
 
     def path_times(self, pairs: int) -> list[int]:
         if pairs > PATH_PAIRS:
             return []
-        return np.unique(np.geomspace(1, self.horizon, 100).round().astype(np.int64)).tolist()
+        return np.unique(np.geomspace(1, self.length, 100).round().astype(np.int64)).tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +59,14 @@ class Setup:
     environment: Environment
     agent: Agent
     protocol: Protocol
+    compiled: bool = True
+
+    @property
+    def table(self) -> Table:
+        """The MDP that the agent has to solve."""
+        assert isinstance(self.environment, Mdp)
+        table, horizon = self.environment.table, self.protocol.horizon
+        return staged(table, horizon) if horizon else table
 
     @cached_property
     def code(self) -> str:

@@ -75,10 +75,10 @@ class TdSimulation(Simulation):
         return point
 
     def pauses(self) -> list[int]:
-        return [self.protocol.horizon // 2, *(self.path_times if self.first < PATH_RUNS else [])]
+        return [self.protocol.length // 2, *(self.path_times if self.first < PATH_RUNS else [])]
 
     def pause(self, t: int) -> None:
-        if t == self.protocol.horizon // 2:
+        if t == self.protocol.length // 2:
             self.q_halfway = self._by_pair("q")
         if self.first < PATH_RUNS and t in self.path_times:
             self.path.append(self._by_pair("q")[: PATH_RUNS - self.first])
@@ -96,7 +96,7 @@ class TdSimulation(Simulation):
             metrics[f"final_{metric}"] = (runs[total] - before[total]) / (runs["steps"] - before["steps"])
         metrics["greedy_value"], ends = greedy_values(model_of(self.table), q, self.discount)
         if self.protocol.episodic:
-            episodes = self.protocol.horizon
+            episodes = self.protocol.length
             gained = runs["total_reward"] - before["total_reward"]
             metrics["return"] = runs["total_reward"] / episodes
             metrics["final_return"] = gained / (episodes - self.protocol.final_start)

@@ -1,0 +1,17 @@
+"""A short trial of users' code, which finds most of its faults before any job runs."""
+
+import io
+from dataclasses import replace
+
+from rltestbed.core.errors import StudyError
+from rltestbed.simulation.job import Job, Setup
+from rltestbed.simulation.run import run_job
+
+
+def try_briefly(setup: Setup) -> None:
+    protocol, outputs = setup.protocol, (io.BytesIO(), io.BytesIO())
+    brief = replace(protocol, length=min(protocol.length, 200), runs=min(protocol.runs, 4), record_runs=0)
+    for output in outputs:
+        run_job(Job(replace(setup, protocol=brief), seed=0), output)
+    if outputs[0].getvalue() != outputs[1].getvalue():
+        raise StudyError(f"{' or '.join(setup.plugin_files())}: a run does not repeat. Draw from `rng`, not np.random.")
