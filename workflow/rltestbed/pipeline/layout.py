@@ -22,6 +22,7 @@ class Layout:
         self.part = ".partial" if study.partial else ""
         self.state = self.root / STATE
         self.report = self.root / f"report{self.part}.md"
+        self.html = self.report.with_suffix(".html")
         self.summary = self.root / "tables" / f"summary{self.part}.csv"
         self.provenance = self.root / f"provenance{self.part}.json"
 
@@ -44,6 +45,9 @@ class Layout:
         return [
             self.table_folder(experiment) / table_file(name) for name in tables_of(self.study.experiments[experiment])
         ]
+
+    def latex(self, experiment: str) -> Path:
+        return self.table_folder(experiment) / "summary.tex"
 
     def figures(self, experiment: str) -> list[Path]:
         names, folder = figures_of(self.study.experiments[experiment]), self.root / "figures" / experiment
