@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.experiment import Experiment
+from rltestbed.config.figures import KINDS, figure_keys
 from rltestbed.config.outputs import OPENING_ROUNDS, tables_of
 from rltestbed.figures.curves import plot_curves, plot_spread
 from rltestbed.figures.estimates import plot_single_runs, plot_weights
@@ -35,3 +36,8 @@ def draw(figure: str, experiment: Experiment, folder: Path) -> Figure:
     names = [name for name in ["agents", *names] if name in tables_of(experiment)]
     tables = Tables.read(folder, names)
     return plot(**{name: getattr(tables, name) for name in names}, **options)
+
+
+def caption(name: str, experiment: Experiment) -> str:
+    figure = next(each for each in figure_keys(experiment) if each.name == name)
+    return figure.caption or KINDS[str(figure.kind)].caption
