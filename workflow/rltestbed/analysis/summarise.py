@@ -32,12 +32,22 @@ QUANTILES = {"q05": 0.05, "q25": 0.25, "q75": 0.75, "q95": 0.95}
 @np.errstate(all="ignore")  # infinite and overflowed runs flow through to the tables
 @blaming_plugins()
 def summarise(experiment: Experiment, open_runs: OpenRuns) -> Tables:
+    if not experiment.keys.vary:
+        return _summarise_case(experiment, open_runs)
+    cases = [(case.varied, _summarise_case(case, open_runs)) for case in experiment.cases]
+    for _, tables in cases:
+        scores = tables.tuning.assign(agent=tables.tuning.group) if experiment.tunes else tables.summary
+        tables.scaling = scores[["agent", "metric", "runs", "mean", "ci_low", "ci_high"]]
+    return Tables.of_cases(cases)
+
+
+def _summarise_case(experiment: Experiment, open_runs: OpenRuns) -> Tables:
     own_kind = _tables_by_kind(experiment)
     tables = _agent_by_agent(experiment, open_runs, own_kind)
     contest = Contest(experiment, tables.runs)
     tables.agents, tables.comparisons, tables.tuning = lineup(contest), contest.comparisons(), contest.tuning()
     own_kind.add_references(tables, shown=list(tables.agents.agent[tables.agents.shown]))
-    judgements = [judge(claim, contest, tables) for claim in experiment.keys.claims]
+    judgements = [judge(claim, contest, tables) for claim in experiment.claims]
     if experiment.appendix and (more := getattr(load_plugin(experiment.appendix).module, "claims", None)):
         judgements += more(experiment, tables)
         if any(len(row) != 4 or row[3] not in ("holds", "fails", "undecided") for row in judgements):

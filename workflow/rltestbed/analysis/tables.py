@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rltestbed.config.outputs import LONG_TABLES, table_file
+from rltestbed.core.errors import StudyError, suggest
 from rltestbed.core.files import atomic
 
 TEXT_COLUMNS = {
     *("experiment", "agent", "agent_a", "agent_b", "group", "label", "group_label", "swept", "facet", "edge", "name"),
     *("state", "action", "symbol", "moves", "metric", "claim", "expected", "measured", "verdict", "reason"),
+    *("arm", "detail", "color", "ranked_by"),
 }
 FORMULA = re.compile(r"[=@\t\r']|[+-](?![\d.]+(e[+-]?\d+)?$)")  # what a spreadsheet would run, or take for our escape
 
@@ -38,9 +42,42 @@ class Tables:
     grid: pd.DataFrame = field(default_factory=pd.DataFrame)
     weights: pd.DataFrame = field(default_factory=pd.DataFrame)
     first_impressions: pd.DataFrame = field(default_factory=pd.DataFrame)
+    pulls: pd.DataFrame = field(default_factory=pd.DataFrame)
+    checks: pd.DataFrame = field(default_factory=pd.DataFrame)
+    scaling: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @property
+    def varied_keys(self) -> list[str]:
+        return list(takewhile(lambda column: column != "agent", self.scaling.columns))
+
+    @property
+    def cases(self) -> list[dict[str, Any]]:
+        """The values of the varied keys, case by case. Without `vary` there is one case, with no keys."""
+        return self.scaling[self.varied_keys].drop_duplicates().to_dict("records") or [{}]
+
+    def of_case(self, varied: dict[str, Any]) -> "Tables":
+        """One case's tables, as an experiment without `vary` would have them."""
+        if varied not in self.cases:
+            raise StudyError(f"there is no case {varied}. {suggest('', map(str, self.cases))}")
+        if not varied:
+            return self
+        return Tables(**{name: _rows_of(table, varied) for name, table in self._filled().items() if name != "scaling"})
+
+    @classmethod
+    def of_cases(cls, cases: list[tuple[dict[str, Any], "Tables"]]) -> "Tables":
+        """Each table of all cases, one below another, with a leading column for each varied key."""
+        values, tables = pd.DataFrame([varied for varied, _ in cases]), cls()
+        for name in dict.fromkeys(name for _, case in cases for name in case._filled()):
+            parts = [getattr(case, name) for _, case in cases]
+            rows = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
+            setattr(tables, name, _with_values(rows, values.iloc[np.repeat(values.index, list(map(len, parts)))]))
+        return tables
+
+    def _filled(self) -> dict[str, pd.DataFrame]:
+        return {name: table for name, table in vars(self).items() if len(table.columns)}
 
     def __repr__(self) -> str:
-        sizes = {each.name: len(getattr(self, each.name)) for each in fields(self)}
+        sizes = {name: len(table) for name, table in self._filled().items()}
         return f"Tables({', '.join(f'{name}: {rows:,} rows' for name, rows in sizes.items() if rows)})"
 
     def optimal_share(self, agent: str) -> float:
@@ -56,6 +93,18 @@ class Tables:
     def read(cls, folder: Path, names: Iterable[str]) -> "Tables":
         files = {name: folder / table_file(name) for name in names}
         return cls(**{name: (pd.read_parquet if name in LONG_TABLES else read_csv)(files[name]) for name in files})
+
+
+def _with_values(table: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
+    """A varied key that is also one of the table's own columns, as `steps` is in `runs`, gets a prefix."""
+    names = [f"varied_{key}" if key in table else key for key in values]
+    return pd.concat([values.set_axis(names, axis=1).reset_index(drop=True), table], axis=1)
+
+
+def _rows_of(table: pd.DataFrame, varied: dict[str, Any]) -> pd.DataFrame:
+    values = {f"varied_{key}" if f"varied_{key}" in table else key: value for key, value in varied.items()}
+    chosen = np.logical_and.reduce([table[column] == value for column, value in values.items()])
+    return table[chosen].drop(columns=list(values)).reset_index(drop=True)
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

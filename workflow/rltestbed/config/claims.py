@@ -1,8 +1,8 @@
 """A statement about an experiment's results, as data."""
 
-from typing import Self
+from typing import Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from rltestbed.core.settings import Count, Name, NonNegative, Positive, Settings
 
@@ -15,6 +15,7 @@ class Claim(Settings):
     metric: Name | None = None
     at: Count | None = None
     reference: Name | None = None
+    where: dict[Name, Any] = Field({})
     beats: Name | None = None
     by: NonNegative = 0.0
     near: float | None = None

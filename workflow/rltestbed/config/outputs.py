@@ -15,6 +15,7 @@ def tables_of(experiment: Experiment) -> list[str]:
     always = ["agents", "summary", "runs", "curves", "references", "reference_curves", "comparisons"]
     wanted = {
         "tuning": experiment.tunes,
+        "scaling": bool(experiment.keys.vary),
         "traces": experiment.protocol.record_runs > 0,
         "q_values": experiment.is_mdp,
         "q_curves": _follows_q(experiment),

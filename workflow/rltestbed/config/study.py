@@ -9,8 +9,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from rltestbed.config.build import build_experiment
 from rltestbed.config.components import known_components
-from rltestbed.config.experiment import Experiment, Seeds, build_experiment, check_names
+from rltestbed.config.experiment import Experiment
+from rltestbed.config.keys import Seeds, check_names
+from rltestbed.config.looks import shared_looks
 from rltestbed.config.reader import line_of, read_yaml
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.files import study_in
@@ -30,6 +33,7 @@ class StudyKeys(Settings):
     runs_per_seed: Count = 500
     plugins: Annotated[list[Name], BeforeValidator(one_or_many, json_schema_input_type=str | list[str])] = Field([])
     only: Annotated[list[Name], BeforeValidator(_comma_separated, json_schema_input_type=str | list[str])] = Field([])
+    parts: dict[Name, Name | None] = Field({})
     experiments: dict[Name, Any] = Field(min_length=1)
 
 
@@ -67,6 +71,7 @@ class Study:
     output: Path
     partial: bool  # whether `only` narrows it
     experiments: dict[str, Experiment]
+    parts: dict[str, str]  # the description of each part of the report, by its heading
 
 
 def build_study(source: Source) -> Study:
@@ -88,9 +93,12 @@ def build_study(source: Source) -> Study:
         for name, entry in keys.experiments.items():
             with under("experiments", name):
                 experiments[name] = build_experiment(name, entry, keys.seeds, keys.runs_per_seed, known, folder)
+        for experiment, looks in zip(experiments.values(), shared_looks(experiments.values()), strict=True):
+            experiment.looks.update(looks)
         chosen = {name: each for name, each in experiments.items() if name in keys.only or not keys.only}
-        check_limit("jobs", sum(len(each.entrants) * len(each.seeds) for each in chosen.values()))
-        return Study(source, keys.title, keys.description, _output(keys.output, source.file), bool(keys.only), chosen)
+        check_limit("jobs", sum(each.job_count for each in chosen.values()))
+        output, parts = _output(keys.output, source.file), {part: text or "" for part, text in keys.parts.items()}
+        return Study(source, keys.title, keys.description, output, bool(keys.only), chosen, parts)
 
 
 def _holds_anchors(key: object) -> bool:
