@@ -1,11 +1,16 @@
 """The interfaces of the two families of environment."""
 
+import hashlib
+import math
 from collections.abc import Iterator
 from functools import cached_property
-from typing import ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
-from pydantic import Field, model_validator
+import numpy as np
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
 
+from rltestbed.core.digests import digest
+from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.random import Random
 from rltestbed.core.settings import Component, Count, Settings
 from rltestbed.environments.table import Outcome, Table, tabulate
@@ -16,15 +21,26 @@ class Environment(Component):
         """How many values an agent has to learn."""
         raise NotImplementedError
 
+    def identity(self) -> str:
+        """A fingerprint of all that can change a run, apart from a bandit's code."""
+        raise NotImplementedError
+
+    def recorded(self) -> dict[str, Any]:
+        """The settings, small and fit for JSON, that run files and provenance keep."""
+        return {"kind": self.name, **self.model_dump(mode="json")}
+
     def describe(self) -> str:
         """A phrase for the report, in plain text."""
         settings = ", ".join(f"{key} = {value}" for key, value in self if isinstance(value, int | float | str))
         return self.name + (f" ({settings})" if settings else "")
 
 
+Means = Annotated[list[float], BeforeValidator(lambda means: means, json_schema_input_type=list | dict)]
+
+
 class Change(Settings):
     at: Count
-    means: list[float]
+    means: Means
 
 
 class Walk(NamedTuple):
@@ -34,20 +50,40 @@ class Walk(NamedTuple):
     centers: list[float]
     spread: float
     drift: float
+    uniform: bool = False  # instead, each mean is uniform on (0, 1), and its center is 1/2
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.uniform or self.spread > 0
 
 
 class Bandit(Environment):
-    """Define `reward`. Fields are the environment's settings."""
+    """Define `reward`, or `pull`. Fields are the environment's settings."""
 
     binary_rewards: ClassVar[bool] = False
-    means: list[float] = Field(min_length=1)
+    keys_by_arm: ClassVar[tuple[str, ...]] = ("means",)  # these may be mappings from the arms' names
+    means: Means = Field(min_length=1)
     changes: list[Change] = Field(default_factory=list)
+    _names: list[str] = PrivateAttr(default_factory=list)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _name_arms(cls, data: Any, validate: Any) -> Self:
+        if not isinstance(data, dict) or not isinstance(data.get("means"), dict):
+            return validate(data)
+        names = [str(name) for name in data["means"]]
+        data = _in_order(data, cls.keys_by_arm, names)
+        if isinstance(data.get("changes"), list):
+            with under("changes"):
+                data["changes"] = [_in_order(change, ("means",), names) for change in data["changes"]]
+        bandit = validate(data)
+        bandit._names = names
+        return bandit
 
     @model_validator(mode="after")
     def _check_changes(self) -> Self:
-        arms = self.estimates()
         for change in self.changes:
-            if len(change.means) != arms:
+            if len(change.means) != (arms := self.estimates()):
                 raise ValueError(f"the change at step {change.at} has {len(change.means)} means for {arms} arms")
         if len({change.at for change in self.changes}) < len(self.changes):
             raise ValueError("two changes are at the same step")
@@ -56,6 +92,14 @@ class Bandit(Environment):
     def reward(self, mean: float, rng: Random) -> float:
         """One reward from an arm with this mean."""
         raise NotImplementedError
+
+    def pull(self, arm: int, mean: float, t: int, rng: Random) -> float:
+        """The reward of step t, counted from 1. Override it where that depends on more than the mean."""
+        return self.reward(mean, rng)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Arrays of float64 or int64 that `pull` and `reward` read as `self.name`."""
+        return {}
 
     def opening(self) -> Walk:
         """How the means start. Override it to draw them anew for each run, or to let them drift."""
@@ -66,15 +110,71 @@ class Bandit(Environment):
         later = [Walk(change.at, change.means, 0.0, opening.drift) for change in self.changes]
         return sorted({walk.first: walk for walk in [opening, *later]}.values())
 
+    def draw_means(self, walk: Walk, rng: np.random.Generator, runs: int) -> np.ndarray:
+        """The means with which each of the next runs begins this walk."""
+        shape = runs, len(walk.centers)
+        if walk.uniform:
+            return rng.random(shape)
+        return walk.centers + (walk.spread * rng.standard_normal(shape) if walk.spread else np.zeros(shape))
+
+    def means_are_drawn(self) -> bool:
+        """Whether an arm is a different one in each run, so that only its rank means anything."""
+        return any(walk.is_drawn for walk in self.walks())
+
     def estimates(self) -> int:
         return len(self.opening().centers)
+
+    def arm_names(self) -> list[str]:
+        return self._names or [str(arm) for arm in range(self.estimates())]
 
     def stationary(self) -> bool:
         return len(self.walks()) == 1 and not self.opening().drift
 
+    def pulls_are_independent(self) -> bool:
+        """Whether each pull is a new draw around its arm's mean, so that no agent can expect more than the best."""
+        return True
+
+    def pays_binary(self) -> bool:
+        return self.binary_rewards
+
+    def reward_range(self) -> tuple[float, float]:
+        return (0.0, 1.0) if self.pays_binary() else (-math.inf, math.inf)
+
+    def check_length(self, steps: int) -> None:
+        """Refuse a run of this length if it does not suit the bandit. An error's keys start at the environment."""
+        for change in self.changes:
+            if change.at > steps:
+                raise StudyError(f"step {change.at} is after the last step, {steps}", "changes")
+
     def lai_robbins_rate(self) -> float | None:
         """The least regret for each unit of ln t that a consistent agent pays in the end, if it is known."""
         return None
+
+    def identity(self) -> str:
+        return digest(self.name, self.model_dump(mode="json"), self.walks(), self._array_digests)
+
+    def recorded(self) -> dict[str, Any]:
+        return super().recorded() | ({"arm_names": self._names} if self._names else {})
+
+    @cached_property
+    def _array_digests(self) -> dict[str, object]:
+        return {name: (a.shape, hashlib.sha256(a.tobytes()).hexdigest()) for name, a in self.arrays().items()}
+
+
+def _in_order(settings: Any, keys: tuple[str, ...], names: list[str]) -> Any:
+    """The settings, with each mapping from arms turned into a list."""
+    if not isinstance(settings, dict):
+        return settings
+    settings = dict(settings)
+    for key in keys:
+        if isinstance(settings.get(key), dict):
+            given = {str(name): value for name, value in settings[key].items()}
+            if strange := [name for name in given if name not in names]:
+                raise StudyError(f"there is no arm '{strange[0]}'. {suggest(strange[0], names)}", key)
+            if missing := [name for name in names if name not in given]:
+                raise StudyError(f"arm '{missing[0]}' is missing", key)
+            settings[key] = [given[name] for name in names]
+    return settings
 
 
 class Mdp(Environment):
@@ -101,6 +201,13 @@ class Mdp(Environment):
 
     def estimates(self) -> int:
         return len(self.table.actions)
+
+    def identity(self) -> str:
+        return self.table.digest
+
+    def recorded(self) -> dict[str, Any]:
+        small = {key: value for key, value in super().recorded().items() if len(str(value)) <= 20_000}
+        return small | {"table_digest": self.table.digest}
 
     @cached_property
     def table(self) -> Table:

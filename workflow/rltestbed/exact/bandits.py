@@ -40,11 +40,13 @@ def mean_rewards(bandit: Bandit, first: int, last: int) -> tuple[float, float]:
 
 def optimal_share(bandit: Bandit) -> float | None:
     """The share of arms that are optimal, if it is the same at every step."""
-    counts = {1 if walk.spread or walk.drift else walk.centers.count(max(walk.centers)) for walk in bandit.walks()}
+    counts = {1 if walk.is_drawn or walk.drift else walk.centers.count(max(walk.centers)) for walk in bandit.walks()}
     return counts.pop() / bandit.estimates() if len(counts) == 1 else None
 
 
 def _best_on_walk(walk: Walk, times: np.ndarray) -> np.ndarray:
+    if walk.uniform:  # the largest of k uniform draws has the mean k / (k + 1)
+        return np.full(len(times), len(walk.centers) / (len(walk.centers) + 1))
     if not walk.drift or not len(times):
         return np.full(len(times), expected_maximum(walk.centers, walk.spread))
     spreads = np.hypot(walk.spread, np.sqrt(times - walk.first) * walk.drift)

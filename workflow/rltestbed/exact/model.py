@@ -27,6 +27,10 @@ class Model:
         """Q = r + γ·P·V"""
         return self.rewards + discount * (self.transitions @ values)
 
+    def at_stake(self, values: np.ndarray) -> np.ndarray:
+        """|r| + P·|V|: the size of the terms in each pair's backup, and so of its roundoff."""
+        return np.abs(self.rewards) + self.transitions @ np.abs(values)
+
     def best(self, q: np.ndarray) -> np.ndarray:
         """Each state's largest value, along the last axis."""
         return np.maximum.reduceat(q, self.table.first_pair[:-1], axis=-1)
