@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rltestbed.analysis.grids import grid_cells
-from rltestbed.analysis.q_values import QCheck, listed_pairs
+from rltestbed.analysis.q_values import QCheck
 from rltestbed.analysis.references import Reference, set_references
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.agents import Entrant
@@ -18,6 +18,13 @@ from rltestbed.exact.model import model_of
 from rltestbed.exact.optimal import optimum
 from rltestbed.exact.policies import start_values
 from rltestbed.simulation.runfile import Columns
+
+
+def listed_pairs(experiment: Experiment) -> np.ndarray:
+    """The table's pairs, in the order in which the user wrote them."""
+    assert isinstance(experiment.environment, Mdp)
+    place = {pair: i for i, pair in enumerate(experiment.environment.listing())}
+    return np.argsort([place.get(pair, 0) for pair in experiment.table.pair_names], kind="stable")
 
 
 class MdpTables:
@@ -35,7 +42,7 @@ class MdpTables:
 
     def tables(self, entrant: Entrant, runs: Columns) -> dict[str, pd.DataFrame]:
         check = self.checks[entrant.name]
-        tables = {"q_values": self.names.assign(**check.values()).iloc[self.order]}
+        tables = {"q_values": self.names.assign(**check.values()).iloc[self.order]} if check.q.count else {}
         if check.paths:
             times = self.protocol.path_times(self.model.pairs)
             curves = {name: values[:, self.order].T.ravel() for name, values in check.over_time().items()}
@@ -48,7 +55,7 @@ class MdpTables:
 
     def add_references(self, tables: Tables, shown: list[str]) -> None:
         set_references(tables, self.experiment, self._references(shown))
-        tables.grid = self._grid(shown)
+        tables.grid = self._grid([agent for agent in shown if self.checks[agent].q.count])
 
     def _references(self, agents: list[str]) -> Iterator[Reference]:
         """An agent's limit is the policy that it follows once its values have reached their fixed point."""
@@ -70,7 +77,7 @@ class MdpTables:
     def _grid(self, agents: list[str]) -> pd.DataFrame:
         """The rows with no agent are Q*'s. An agent's are those of its mean Q-values over runs."""
         assert isinstance(self.experiment.environment, Mdp)
-        if (picture := self.experiment.environment.picture()) is None:
+        if (picture := self.experiment.environment.picture()) is None or self.protocol.horizon:
             return pd.DataFrame()
         values = {"": self.optimum.q} | {agent: self.checks[agent].q.mean for agent in agents}
         grids = {agent: grid_cells(self.table, picture, q) for agent, q in values.items()}

@@ -1,141 +1,207 @@
-"""Whether an experiment's results are right: each agent against the exact solution."""
+"""Whether an experiment's results are right: what was tested, what failed, and what cannot be told."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from rltestbed.analysis.diagnosis import FAULT, REASONS
-from rltestbed.config.metrics import METRICS
-from rltestbed.core.numbers import counted, number, rounded
-from rltestbed.report.markdown import listed, table
+from rltestbed.agents.agent import Agent
+from rltestbed.analysis.ceilings import CeilingTest, ceiling_tests
+from rltestbed.analysis.reasons import FAULT, REASONS, TOLERANCE, is_stochastic
+from rltestbed.core.numbers import counted, number
+from rltestbed.core.plugins import file_of
+from rltestbed.report.markdown import listed, table, text
 from rltestbed.report.results import MOST_ROWS, Results
-
-VERDICTS = "matches", "under-visited", "differs", "undecided"
-ENOUGH_RUNS = 30  # to hold a mean against a ceiling
 
 
 def warnings(results: Results) -> Iterator[str]:
-    """What belongs among the findings, as it casts doubt on the numbers."""
+    """What belongs at the top of the report, as it casts doubt on the numbers."""
+    failed = _checks(results, "fails")
+    for detail, rows in failed.groupby("detail", sort=False):
+        yield f"**Fails its check:** {_names(results, rows.agent)}. {text(detail)}"
+    q_values = results.tables.q_values
+    if len(q_values) and (suspects := set(q_values.agent[q_values.reason == FAULT]) - set(failed.agent)):
+        yield f"**Possible fault:** {_names(results, suspects)} settled away from the exact values."
+    above = [test for test in ceiling_tests(results.experiment, results.tables) if test.exceeded]
+    for metric in dict.fromkeys(test.metric for test in above):
+        yield _broken_ceiling(results, [test for test in above if test.metric == metric])
     for (agent, metric), row in results.summary.items():
         if metric == results.main and row.overflowed:
             runs = f"{row.overflowed:,} of {counted(row.runs, 'run')}"
             yield f"**Overflow** in {runs} of {results.name(agent)}, which therefore has no means."
-    q_values = results.tables.q_values
-    if len(q_values) and len(suspects := q_values.agent[q_values.reason == FAULT].unique()):
-        yield f"**Possible fault:** {listed(map(results.name, suspects))} settled away from the exact values."
-    if above := dict.fromkeys(agent for agent, above in _ceiling_tests(results) if above):
-        yield f"**Possible fault:** {listed(map(results.name, above))} beat an exact ceiling."
 
 
-def tally(results: Results) -> Iterator[str]:
-    """The check of an MDP's Q-values, in one sentence. A fault is among the warnings."""
-    q_values = results.tables.q_values
-    if len(q_values) and not q_values.reason.isin([FAULT, "overflow", "no known fixed point"]).any():
-        yield "No Q-value points to a fault."
-
-
-def remarks(results: Results) -> Iterator[str]:
-    yield from _yardsticks(results)
+def summary(results: Results) -> str:
+    sentences = [*_tested_apart(results)]
     if results.experiment.is_mdp:
-        yield from _policies(results)
-        yield from _reasons(results)
-    elif (tests := _ceiling_tests(results)) and all(above is False for _, above in tests):
-        yield "No agent is above a ceiling by more than sampling error."
+        sentences += [*_values_judged(results), *_biased_models(results)]
+    elif file_of(type(results.experiment.environment)):
+        sentences += _ceilings_kept(results)
+    return " ".join(sentences)
 
 
-def verdicts_table(results: Results) -> str:
-    q_values, rows = results.tables.q_values, []
+def details(results: Results) -> str:
+    blocks, checks = [], _checks(results, "fails", "untested", "passes")
+    if len(checks):
+        alike = checks.groupby(["verdict", "detail"], sort=False).agent.agg(list).head(MOST_ROWS)
+        rows = [[_names(results, agents), verdict, text(detail)] for (verdict, detail), agents in alike.items()]
+        blocks.append(table(["Agent", "Its own test", "Evidence"], rows, left=3))
+    if results.experiment.is_mdp:
+        blocks += [_verdicts_table(results), " ".join(_optimism(results)), " ".join(_policies(results))]
+    else:
+        blocks.append(" ".join([*_ceilings_kept(results), *_bandit_yardsticks(results)]))
+    agents = [results.entrants[name].agent for name in results.contenders[:MOST_ROWS]]
+    blocks += map(text, dict.fromkeys(agent.remark() for agent in agents if hasattr(agent, "remark")))
+    return "\n\n".join(filter(None, blocks))
+
+
+def method() -> str:
+    """The report's one glossary."""
+    return "\n\n".join(
+        [
+            "An agent's **fixed point** is the table of Q-values that it should converge to: Q\\* for an off-policy "
+            "learner, and its own policy's values for an on-policy one. A Q-value **matches** when its whole 95% "
+            f"interval is within the tolerance of it, by default {TOLERANCE:.0%} of the values at stake for that "
+            "pair. A correct learner often falls short of that, and the experiment then **cannot tell** it from a "
+            "faulty one. The reasons are:",
+            "\n".join(f"- *{reason.capitalize()}*: {meaning}." for reason, meaning in REASONS.items()),
+            "A value that has settled in the wrong place, with none of these reasons, is a **possible fault**. A "
+            "learner of your own also gets **its own test**, on small problems, whatever the experiment's length.",
+        ]
+    )
+
+
+def _names(results: Results, agents: pd.Series | set[str] | list[str]) -> str:
+    chosen = set(agents)
+    return listed(results.name(agent) for agent in results.entrants if agent in chosen)
+
+
+def _checks(results: Results, *verdicts: str) -> pd.DataFrame:
+    checks = results.tables.checks.reindex(columns=["agent", "verdict", "detail"])
+    return checks[checks.verdict.isin(verdicts)]
+
+
+def _tested_apart(results: Results) -> Iterator[str]:
+    if len(passed := _checks(results, "passes")):
+        yield f"Passed a separate test of the learning: {_names(results, passed.agent)}."
+    if len(untested := _checks(results, "untested")):
+        yield f"Untested: {_names(results, untested.agent)}."
+
+
+def _values_judged(results: Results) -> Iterator[str]:
+    q_values = results.tables.q_values
     if q_values.empty:
-        return ""
-    for agent in results.contenders[:MOST_ROWS]:
-        pairs = q_values[q_values.agent == agent]
-        reasons = ", ".join(f"{reason} ({count})" for reason, count in _reason_counts(pairs).items())
-        counts = [(pairs.verdict == verdict).sum() for verdict in VERDICTS]
-        rows.append([results.label(agent), reasons, *counts, number(results.tables.optimal_share(agent), share=True)])
-    header = [
-        "Agent",
-        "Why pairs do not match",
-        *(verdict.capitalize() for verdict in VERDICTS),
-        "Runs with an optimal greedy policy",
-    ]
-    return table(header, rows, left=2)
+        yield "No agent has a Q table to hold against the exact values."
+        return
+    reasons = q_values.reason[q_values.agent.isin(results.contenders)]
+    matching, faulty, unjudged = (reasons == "").sum(), (reasons == FAULT).sum(), reasons[reasons.isin(REASONS)]
+    if matching == len(reasons):
+        yield f"All {matching:,} Q-values match their exact limits."
+    elif matching or faulty:
+        wrong = f", and {faulty:,} settled elsewhere" if faulty else ""
+        yield f"Of {len(reasons):,} Q-values, {matching:,} matched their exact limits{wrong}."
+    if len(unjudged):
+        counts = unjudged.value_counts().sort_index()
+        subject = "for the rest" if matching or faulty else "whether the Q-values are right"
+        yield f"We cannot tell {subject}, {'mainly ' if len(counts) > 1 else ''}because {REASONS[counts.idxmax()]}."
 
 
-def _reason_counts(pairs: pd.DataFrame) -> dict[str, int]:
-    return {reason: count for reason in REASONS if (count := int((pairs.reason == reason).sum()))}
+def _biased_models(results: Results) -> Iterator[str]:
+    agents = {name: results.entrants[name].agent for name in results.contenders}
+    trusting = [name for name, agent in agents.items() if isinstance(agent, Agent) and agent.learner]
+    trusting = [name for name in trusting if agents[name].learner.assumes_determinism]
+    if trusting and is_stochastic(results.experiment.table):
+        yield f"This problem is stochastic, so a model of last outcomes is biased: {_names(results, trusting)}."
 
 
-def _ceiling_tests(results: Results) -> list[tuple[str, bool | None]]:
-    """On a bandit, whether an agent is above a ceiling, if its runs can tell.
-
-    A whole interval's width is about four standard errors, so one at its ceiling is not accused.
-    """
-    if results.experiment.is_mdp:
-        return []
-    references, tests = results.tables.references, []
-    for ceiling in references[references.name.isin(["best_reward", "optimal_action_ceiling"])].itertuples():
-        for agent in [ceiling.agent] if ceiling.agent else results.entrants:
-            row = results.summary[agent, ceiling.metric]
-            above = bool(row.mean - (row.ci_high - row.ci_low) > ceiling.value)
-            testable = row.runs >= ENOUGH_RUNS and not row.overflowed and (row.sd > 1e-9 * abs(row.mean) or not above)
-            tests.append((agent, above if testable else None))
-    return tests
+def _verdicts_table(results: Results) -> str:
+    by_agent, rows = dict(iter(results.tables.q_values.groupby("agent"))) if len(results.tables.q_values) else {}, []
+    for agent in (agent for agent in results.contenders[:MOST_ROWS] if agent in by_agent):
+        counts = by_agent[agent].reason.value_counts()
+        why = ", ".join(f"{reason} ({counts[reason]:,})" for reason in REASONS if reason in counts)
+        optimal = number(results.tables.optimal_share(agent), share=True)
+        rows.append([results.label(agent), why, f"{counts.get('', 0):,}", f"{counts.get(FAULT, 0):,}", optimal])
+    header = ["Agent", "Cannot tell", "Match", "Settled elsewhere", "Runs with an optimal greedy policy"]
+    return table(header, rows, left=2) if rows else ""
 
 
-def _yardsticks(results: Results) -> Iterator[str]:
-    protocol = results.experiment.protocol
-    metric = "return" if protocol.episodic else "reward"
-    if known := _exactly(results, {f"best_{metric}": "the best possible play", f"random_{metric}": "random play"}):
-        yield f"{METRICS[metric].title}, exactly: {known}."
-    final, overall = results.reference("best_final_reward"), results.reference("best_reward")
-    if final is not None and overall is not None and not np.isclose(final, overall):
-        yield f"The best possible final reward is {number(final)}."
-    if rate := results.reference("lai_robbins_rate"):
-        yield (
-            f"The Lai-Robbins rate is {number(rate)} ln t, or {rate * np.log(protocol.length):,.1f} at the last "
-            "step. It bounds regret only as t grows without limit, so a curve may lie below it."
-        )
-    ceilings = {agent: results.reference("optimal_action_ceiling", agent) for agent in results.contenders[:MOST_ROWS]}
-    sharing = {cap: [results.name(a) for a in ceilings if ceilings[a] == cap] for cap in ceilings.values() if cap}
-    if sharing:
-        capped = "; ".join(f"{number(share, share=True)} for {listed(names)}" for share, names in sharing.items())
-        yield f"With k arms, exploring caps the share of optimal actions at 1 - ε + ε/k: {capped}."
-
-
-def _exactly(results: Results, players: dict[str, str]) -> str:
-    values = {who: results.reference(name) for name, who in players.items()}
-    return listed(f"{number(value)} for {who}" for who, value in values.items() if value is not None)
+def _optimism(results: Results) -> Iterator[str]:
+    """An untried pair is optimistic by construction, so only the tried ones are counted."""
+    q_values = results.tables.q_values
+    if len(q_values) and len(tried := q_values[q_values.optimistic.notna() & (q_values.visits >= 1)]):
+        shares = tried[tried.agent.isin(results.contenders)].groupby("agent", sort=False).optimistic.mean()
+        each = listed(f"{number(share, share=True)} for {results.name(agent)}" for agent, share in shares.items())
+        yield f"Of the tried pairs' final values, the share that stayed optimistic, at or above Q\\*, is {each}."
 
 
 def _policies(results: Results) -> Iterator[str]:
-    values = _exactly(results, {"optimal_value": "the optimal policy", "random_value": "random play"})
-    yield f"Value from the start, with the discount and no cut-off: {values}."
-    agents, runs = results.contenders[:MOST_ROWS], results.tables.runs
+    values = {"the optimal policy": "optimal_value", "random play": "random_value"}
+    known = [f"{number(value)} for {who}" for who in values if (value := results.reference(values[who])) is not None]
+    yield f"With the discount and no cut-off, the exact value from the start is {listed(known)}."
+    agents, q_values = results.contenders[:MOST_ROWS], results.tables.q_values
     limits = {agent: value for agent in agents[:6] if (value := results.reference("limit_return", agent)) is not None}
     if limits:
         each = listed(f"{number(value)} for {results.name(agent)}" for agent, value in limits.items())
         yield f"At its own fixed point, still following its rule, an agent would return {each}."
+    if len(q_values) and len(several := q_values.agent[q_values.fixed_points > 1]):
+        yield f"There are several fixed points for {_names(results, several)}. The nearest is used."
     for agent in agents:
-        if (row := results.summary[agent, "greedy_value"]).infinite:
-            ends = results.summary.get((agent, "greedy_ends"))
+        if (row := results.summary.get((agent, "greedy_value"))) and row.infinite:
             yield (
                 f"In {row.infinite:,} of {counted(row.runs, 'run')}, the final greedy policy of {results.name(agent)} "
                 f"can loop for ever at a cost, and is worth -∞. The median is {number(row.median)}."
-                + (f" It is sure to end the episode in {number(ends.mean, share=True)} of runs." if ends else "")
             )
-    if results.experiment.table.can_end and (cut := int(runs.cut_offs.sum())):
+    if results.experiment.table.can_end and (cut := int(results.tables.runs.cut_offs.sum())):
         yield f"Over all agents and runs, the cut-off stopped {counted(cut, 'episode')}."
 
 
-def _reasons(results: Results) -> Iterator[str]:
-    q_values = results.tables.q_values
-    shown = q_values[q_values.agent.isin(results.contenders[:MOST_ROWS])]
-    tolerance = rounded(q_values.tolerance.iloc[0], 3)
-    yield f"A Q-value matches when its whole interval is within {tolerance} of the agent's own fixed point."
-    if len(several := shown.agent[shown.fixed_points > 1].unique()):
-        yield f"There are several fixed points for {listed(map(results.name, several))}. The nearest is used."
-    constant = [a for a in results.contenders[:MOST_ROWS] if not results.entrants[a].agent.estimator.step_size.decays]
-    applies = "constant step size" if shown.agent[shown.verdict != "matches"].isin(constant).any() else None
-    for reason in (reason for reason in REASONS if reason == applies or reason in _reason_counts(shown)):
-        yield f"*{reason.capitalize()}*: {REASONS[reason]}."
+def _broken_ceiling(results: Results, tests: list[CeilingTest]) -> str:
+    worst, share = max(tests, key=lambda test: test.mean - test.ceiling), tests[0].metric != "reward"
+    found, ceiling = number(worst.mean, share=share), number(worst.ceiling, share=share)
+    evidence = f"{found} optimal actions" if share else f"a reward of {found} a step"
+    advice = "" if share else " Check that the bandit's rewards have the means that it declares."
+    names = _names(results, [test.agent for test in tests])
+    return f"**Possible fault:** {names} beat an exact ceiling, with {evidence} where {ceiling} is the most.{advice}"
+
+
+def _ceilings_kept(results: Results) -> Iterator[str]:
+    tests = list(ceiling_tests(results.experiment, results.tables))
+    rewards = [test for test in tests if test.metric == "reward"]
+    if not rewards or any(test.exceeded for test in tests):
+        return
+    if blind := [test.agent for test in rewards if math.isinf(test.margin)]:
+        yield f"We cannot tell from so few runs whether {_names(results, blind)} earned more than is possible."
+    elif doubtful := [test.agent for test in rewards if test.mean > test.ceiling + test.margin / 10 + 1e-8]:
+        yield f"The reward of {_names(results, doubtful)} is above the ceiling; we cannot tell that from chance."
+    else:
+        margin = max(test.margin for test in rewards)
+        yield f"No agent earned more than is possible. An excess above {number(margin)} a step would have been flagged."
+
+
+def _bandit_yardsticks(results: Results) -> Iterator[str]:
+    final, overall = results.reference("best_final_reward"), results.reference("best_reward")
+    if final is not None and overall is not None and not np.isclose(final, overall):
+        yield f"The best possible final reward is {number(final)}."
+    if rate := results.reference("lai_robbins_rate"):
+        at_end = rate * np.log(results.experiment.protocol.length)
+        yield (
+            f"The Lai-Robbins rate is {number(rate)} ln t, or {number(at_end)} at the last step. "
+            "It bounds regret only as t grows without limit, so a curve may lie below it."
+        )
+    ceilings = {agent: results.reference("optimal_action_ceiling", agent) for agent in results.contenders[:MOST_ROWS]}
+    sharing = {cap: [agent for agent in ceilings if ceilings[agent] == cap] for cap in ceilings.values() if cap}
+    if sharing:
+        capped = "; ".join(f"{number(cap, share=True)} for {_names(results, each)}" for cap, each in sharing.items())
+        yield f"With k arms, exploring caps the share of optimal actions at 1 - ε + ε/k: {capped}."
+
+
+def tally(results: Results) -> list[str]:
+    return [summary(results)]
+
+
+def remarks(results: Results) -> list[str]:
+    return []
+
+
+verdicts_table = details

@@ -1,0 +1,63 @@
+"""Whether an agent on a bandit did better than is possible, which shows a fault in the bandit or in the rule."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from rltestbed.analysis.tables import Tables
+from rltestbed.config.experiment import Experiment
+from rltestbed.environments.environment import Bandit
+
+STANDARD_ERRORS = 5
+
+
+class CeilingTest(NamedTuple):
+    agent: str
+    metric: str
+    mean: float
+    ceiling: float
+    margin: float  # the least excess that counts. Infinite where none would
+
+    @property
+    def exceeded(self) -> bool:
+        return self.mean - self.ceiling > self.margin + 1e-8 * abs(self.ceiling)  # tables keep nine digits
+
+
+def ceiling_tests(experiment: Experiment, tables: Tables) -> Iterator[CeilingTest]:
+    bandit, protocol = experiment.environment, experiment.protocol
+    if not isinstance(bandit, Bandit):
+        return
+    summary = {(row.agent, row.metric): row for row in tables.summary.itertuples() if not row.overflowed}
+    over_time = tables.curves[tables.curves.metric == "reward"].groupby("agent")["mean"].var()
+    for ceiling in tables.references.itertuples():
+        if ceiling.name == "best_reward" and bandit.pulls_are_independent():
+            for row in (row for (_, metric), row in summary.items() if metric == "reward"):
+                margin = _reward_margin(bandit, row, ceiling.value, protocol.length, over_time[row.agent])
+                yield CeilingTest(row.agent, "reward", row.mean, ceiling.value, margin)
+        elif ceiling.name == "optimal_action_ceiling" and (row := summary.get((ceiling.agent, ceiling.metric))):
+            choices = row.runs * (protocol.length - protocol.final_start)
+            margin = _margin(ceiling.value * (1 - ceiling.value), choices)
+            yield CeilingTest(row.agent, row.metric, row.mean, ceiling.value, _if_possible(margin, 1 - ceiling.value))
+
+
+def _reward_margin(bandit: Bandit, row: Any, ceiling: float, steps: int, variance_over_time: float) -> float:
+    """With fixed means every pull is evidence. Where each run has means of its own, only the runs are."""
+    if bandit.means_are_drawn() or bandit.opening().drift:
+        t = -special.stdtrit(row.runs - 1, special.ndtr(-STANDARD_ERRORS))
+        return t * row.sd / math.sqrt(row.runs) if row.sd > 1e-9 * abs(row.mean) else math.inf
+    low, high = bandit.reward_range()
+    within_range = (high - ceiling) * (ceiling - low) if math.isfinite(high - low) else 0.0
+    return _margin(np.nanmax([steps * row.sd**2, row.runs * variance_over_time, within_range]), row.runs * steps)
+
+
+def _margin(variance: float, count: int) -> float:
+    """Solves excess = 5·√((variance + excess²) / count). So pulls that all agree count only as their number does."""
+    spare = count - STANDARD_ERRORS**2
+    return STANDARD_ERRORS * math.sqrt(variance / spare) if spare > 0 else math.inf
+
+
+def _if_possible(margin: float, headroom: float) -> float:
+    return margin if margin < headroom else math.inf

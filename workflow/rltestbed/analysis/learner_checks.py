@@ -1,0 +1,58 @@
+"""A test of its own for each learner of the user's. docs/verdicts.md gives the methods and their limits."""
+
+import io
+from contextlib import redirect_stdout
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rltestbed.agents.agent import Agent
+from rltestbed.analysis.convergence import Check
+from rltestbed.config.experiment import Experiment
+from rltestbed.core.errors import StudyError
+from rltestbed.simulation.job import Setup
+
+
+def checks_table(experiment: Experiment) -> pd.DataFrame:
+    """Agents that differ only in their rule or step size share a learner, which is tested once."""
+    done: dict[object, Check] = {}
+    rows = []
+    for entrant, (job, *_) in experiment.jobs.items():
+        if (agent := entrant.agent).is_checked():
+            key = (type(agent.learner), repr(agent.learner)) if isinstance(agent, Agent) else entrant
+            if key not in done:
+                done[key] = _check(job.setup)
+            rows.append((entrant.name, *done[key]))
+    return pd.DataFrame(rows, columns=["agent", "verdict", "detail"])
+
+
+def _check(setup: Setup) -> Check:
+    """Compiling changes no number, so a test is compiled whenever the code allows."""
+    for compiled in dict.fromkeys([True, setup.compiled]):
+        try:
+            with redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
+                return _test(replace(setup, compiled=compiled))
+        except StudyError as error:
+            cause = " ".join(str(error).split())
+    return Check("untested", f"It did not run on the test's problems: {cause}")
+
+
+def _test(setup: Setup) -> Check:
+    """Imports come late, so that an experiment with nothing to check waits for none of them."""
+    if hasattr(setup.agent, "learner_name"):
+        return _check_function(setup.agent)
+    from rltestbed.analysis.trials import check_algorithm, check_learner
+
+    return check_learner(setup) if isinstance(setup.agent, Agent) else check_algorithm(setup)
+
+
+def _check_function(agent: Any) -> Check:
+    from rltestbed.checking.check import check
+
+    def train(env: Any) -> Any:
+        return agent.call(env, episodes=2000, steps=20_000, discount=0.9, seed=0)
+
+    result = check(train, learner=agent.learner_name)
+    return Check(result.verdict, result.summary)
