@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.experiment import Experiment
@@ -44,13 +43,12 @@ def ceiling_tests(experiment: Experiment, tables: Tables) -> Iterator[CeilingTes
 
 
 def _reward_margin(bandit: Bandit, row: Any, ceiling: float, steps: int, variance_over_time: float) -> float:
-    """With fixed means every pull is evidence. Where each run has means of its own, only the runs are."""
-    if bandit.means_are_drawn() or bandit.opening().drift:
-        t = -special.stdtrit(row.runs - 1, special.ndtr(-STANDARD_ERRORS))
-        return t * row.sd / math.sqrt(row.runs) if row.sd > 1e-9 * abs(row.mean) else math.inf
+    """Every pull is evidence. But drawn means are lucky or unlucky for a whole run, and the ceiling is their mean."""
+    of_means = max(0.25 if walk.uniform else walk.spread**2 + walk.drift**2 * steps for walk in bandit.walks())
     low, high = bandit.reward_range()
     within_range = (high - ceiling) * (ceiling - low) if math.isfinite(high - low) else 0.0
-    return _margin(np.nanmax([steps * row.sd**2, row.runs * variance_over_time, within_range]), row.runs * steps)
+    of_pulls = np.nanmax([steps * row.sd**2, row.runs * variance_over_time, within_range])
+    return math.hypot(_margin(of_pulls, row.runs * steps), STANDARD_ERRORS * math.sqrt(of_means / row.runs))
 
 
 def _margin(variance: float, count: int) -> float:

@@ -172,11 +172,12 @@ def _ceilings_kept(results: Results) -> Iterator[str]:
         return
     if blind := [test.agent for test in rewards if math.isinf(test.margin)]:
         yield f"We cannot tell from so few runs whether {_names(results, blind)} earned more than is possible."
-    elif doubtful := [test.agent for test in rewards if test.mean > test.ceiling + test.margin / 10 + 1e-8]:
+    elif doubtful := [test.agent for test in rewards if test.mean > test.ceiling + 1e-8 * abs(test.ceiling)]:
         yield f"The reward of {_names(results, doubtful)} is above the ceiling; we cannot tell that from chance."
     else:
         margin = max(test.margin for test in rewards)
-        yield f"No agent earned more than is possible. An excess above {number(margin)} a step would have been flagged."
+        excess = f"A mean {number(margin)} above it" if margin else "Any excess"
+        yield f"No agent beat the best possible reward. {excess} would have been flagged."
 
 
 def _bandit_yardsticks(results: Results) -> Iterator[str]:
