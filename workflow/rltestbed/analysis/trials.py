@@ -10,6 +10,7 @@ import numpy as np
 from rltestbed.agents.agent import Agent
 from rltestbed.agents.estimator import Estimator
 from rltestbed.agents.exploration.epsilon_greedy import EpsilonGreedy
+from rltestbed.agents.learner import Learner
 from rltestbed.analysis.check_problems import Ladder, Loops
 from rltestbed.analysis.convergence import Check, convergence
 from rltestbed.analysis.long_run import used_by_optimal_play
@@ -90,7 +91,8 @@ def check_learner(setup: Setup) -> Check:
     for trial in trials:
         checks.append(check := trial.judge_values(trial.limit(learner.on_policy)))
         if check.verdict == "fails":
-            return Check("fails", f"It does not learn {limit}. {check.detail}{_clue(trial, checks[:-1])}")
+            clue = _clue(trial, checks[:-1]) or _default_limit(type(learner))
+            return Check("fails", f"It does not learn {limit}. {check.detail}{clue}")
     if undecided := [check for check in checks if check.verdict == "untested"]:
         return undecided[0]
     problems = "a deterministic test problem" if len(trials) == 1 else "a deterministic and a stochastic test problem"
@@ -107,6 +109,12 @@ def _undeclared(trial: Trial) -> Check:
             return Check("untested", f"It declares no limit. {advice}")
     advice = "If it should learn one, set on_policy = False or True."
     return Check("untested", f"It declares no limit, and did not reach {' or '.join(LIMITS.values())}. {advice}")
+
+
+def _default_limit(learner: type[Learner]) -> str:
+    if next(cls for cls in learner.__mro__ if "on_policy" in vars(cls)) is not Learner:
+        return ""
+    return " Q* is the default limit: on_policy = True declares its own policy's values, and None no limit."
 
 
 def _clue(trial: Trial, earlier: list[Check]) -> str:
