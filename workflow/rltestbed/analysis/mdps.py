@@ -6,7 +6,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from rltestbed.agents.agent import Agent
 from rltestbed.analysis.grids import grid_cells
+from rltestbed.analysis.long_run import declared_limit, limit_values
 from rltestbed.analysis.q_values import QCheck
 from rltestbed.analysis.references import Reference, set_references
 from rltestbed.analysis.tables import Tables
@@ -34,10 +36,14 @@ class MdpTables:
         self.names = pd.DataFrame(self.table.pair_names, columns=["state", "action"])
         self.order = listed_pairs(experiment)
         self.checks: dict[str, QCheck] = {}
+        self.fixed_points: dict[tuple, list[np.ndarray]] = {}  # a sweep of step sizes shares them
 
     def visitor(self, entrant: Entrant) -> Callable[[Columns], None]:
         """What must see each batch of this agent's runs."""
-        self.checks[entrant.name] = QCheck(self.experiment, entrant.agent)
+        agent, rule = entrant.agent, entrant.agent.rule if isinstance(entrant.agent, Agent) else None
+        if (key := (declared_limit(agent), type(rule), repr(rule))) not in self.fixed_points:
+            self.fixed_points[key] = limit_values(self.model, agent, self.protocol.discount)
+        self.checks[entrant.name] = QCheck(self.experiment, agent, self.fixed_points[key])
         return self.checks[entrant.name].add
 
     def tables(self, entrant: Entrant, runs: Columns) -> dict[str, pd.DataFrame]:

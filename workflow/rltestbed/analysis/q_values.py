@@ -11,7 +11,6 @@ from rltestbed.analysis.long_run import (
     declared_limit,
     has_limit_policy,
     limit_policy,
-    limit_values,
     used_by_optimal_play,
 )
 from rltestbed.analysis.reasons import TOLERANCE
@@ -32,11 +31,11 @@ def at_stake(model: Model, q: np.ndarray, policy: np.ndarray, discount: float) -
 class QCheck:
     """Takes an agent's runs a batch at a time, so that memory does not grow with runs × pairs."""
 
-    def __init__(self, experiment: Experiment, agent: Any) -> None:
+    def __init__(self, experiment: Experiment, agent: Any, solutions: list[np.ndarray]) -> None:
         self.experiment, self.agent, self.discount = experiment, agent, experiment.protocol.discount
         self.model, self.optimum = model_of(experiment.table), optimum(experiment.table, self.discount)
         self.first_value = agent.estimator.initial_value if isinstance(agent, Agent) else 0.0
-        self.solutions = limit_values(self.model, agent, self.discount)
+        self.solutions = solutions
         self.targets = self.solutions or [np.full(self.model.pairs, np.nan)]
         self.sources = [self._bootstrapped_from(target) for target in self.solutions or [self.optimum.q]]
         self.starved_runs = np.zeros((len(self.targets), self.model.pairs))
