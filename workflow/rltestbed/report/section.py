@@ -1,33 +1,30 @@
-"""One experiment's section of the report."""
+"""One experiment's section of the report, and its lines at the top."""
 
+from collections import Counter
+from collections.abc import Callable, Iterable
 from typing import TypedDict
 
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.experiment import Experiment
-from rltestbed.config.outputs import figures_of, table_file, tables_of
+from rltestbed.config.figures import figures_of
+from rltestbed.config.outputs import table_file, tables_of
+from rltestbed.config.vary import describe
 from rltestbed.core.errors import StudyError
 from rltestbed.core.plugins import blaming_plugins, load_plugin
-from rltestbed.report import checks, findings, setup
-from rltestbed.report.markdown import render
-from rltestbed.report.results import Results
+from rltestbed.figures.catalogue import caption
+from rltestbed.report import answers, checks, observations, scores, setup
+from rltestbed.report.claims import Claims, as_findings
+from rltestbed.report.markdown import blocks, folded, link, listed, text
+from rltestbed.report.results import Results, cases_of
 
-CAPTIONS = {
-    "sensitivity": "The mean over all runs at each setting.",
-    "curves": "Means over runs, averaged over short windows of time. Bands are the 95% intervals of single times.",
-    "opening": "The first steps, close up.",
-    "grid": "State values and greedy moves: exact, and from each agent's mean Q-values. Single runs may differ. "
-    "Any white cell cannot be reached.",
-    "q_curves": "Mean Q-values over up to 100 runs of each seed, with 95% bands, against the exact values.",
-    "q_values": "Each pair's final Q-value, averaged over runs, against its exact value.",
-    "weights": "The weight that an arm's estimate gives to each of its past rewards, and to its initial value.",
-    "single_runs": "Runs picked from the recorded ones as the clearest cases, so they are not typical.",
-    "spread": "The spread across runs, apart from the uncertainty of their mean.",
-}
+HOOKS = "write", "finding", "answer"  # the functions of an appendix that return Markdown
 
 
 class Section(TypedDict):
+    warnings: list[str]
     finding: str
     markdown: str
+    claims: dict[str, int]  # how many have each verdict
 
 
 def tables_needed(experiment: Experiment) -> list[str]:
@@ -37,29 +34,81 @@ def tables_needed(experiment: Experiment) -> list[str]:
 
 
 def write_section(experiment: Experiment, tables: Tables) -> Section:
-    results = Results(experiment, tables)
-    warnings = list(checks.warnings(results))
+    cases, appendix = cases_of(experiment, tables), _appendix(experiment, tables)
+    claims, warnings = Claims(cases), _merged(cases, checks.warnings)
+    leading = [] if appendix["finding"] else claims.leading()
+    learned = appendix["finding"] or as_findings(leading) or answers.brief_answer(cases)
+    figure, *more_figures = [_figure(name, experiment) for name in figures_of(experiment)] or [""]
+    question, answer, table = text(experiment.keys.description or ""), _answer(cases), scores.compact_table(cases)
+    verdicts = _merged(cases, lambda case: filter(None, [checks.summary(case)]))
+    markdown = blocks(
+        f"**Read the {link('warnings', '#:warnings')} first.**" if warnings else "",
+        *([appendix["answer"], question, figure] if appendix["answer"] else [question, answer, figure, table]),
+        " ".join([observations.edges(cases), *(verdicts if len(verdicts) == 1 else [])]).strip(),
+        appendix["write"],
+        claims.evidence([*leading, *claims.doubted()]),
+        folded("Set-up", setup.describe(experiment), setup.agents_table(experiment)),
+        folded(
+            "More results",
+            *([answer, table] if appendix["answer"] else []),
+            *more_figures,
+            _case_by_case(cases, _more_results),
+            _files(experiment),
+        ),
+        folded("Is it right?", *(verdicts if len(verdicts) > 1 else []), _case_by_case(cases, checks.details)),
+    )
+    finding = " ".join([learned, *claims.doubts()])
+    return {"warnings": warnings, "finding": finding, "markdown": markdown, "claims": Counter(claims.verdicts.values())}
+
+
+def _appendix(experiment: Experiment, tables: Tables) -> dict[str, str]:
     with blaming_plugins():
         hooks = vars(load_plugin(experiment.appendix).module) if experiment.appendix else {}
-        appendix, finding = (hooks[name](experiment, tables) if name in hooks else "" for name in ("write", "finding"))
-    if not (isinstance(appendix, str) and isinstance(finding, str)):
-        raise StudyError(f"{experiment.appendix}: `write` and `finding` must return text")
-    markdown = render(
-        "section",
-        experiment=experiment,
-        setup=setup.describe(experiment),
-        agents=setup.agents_table(experiment),
-        figures={figure: CAPTIONS[figure] for figure in figures_of(experiment)},
-        shown=int(tables.agents.shown.sum()),
-        contenders=len(results.contenders),
-        results=findings.results_table(results),
-        comparisons=findings.comparisons_table(results),
-        family=len(tables.comparisons),
-        observations=[*warnings, *filter(None, [finding]), *findings.observations(results)],
-        verdicts=checks.verdicts_table(results),
-        remarks=list(checks.remarks(results)),
-        appendix=appendix.strip(),
-        files=[file for name in tables_of(experiment) if (file := table_file(name)).endswith(".csv")],
-    )
-    finding = finding or findings.headline(results, results.main, brief=True)
-    return {"finding": " ".join([finding, *checks.tally(results), *warnings[:3]]), "markdown": markdown}
+        texts = {name: hooks[name](experiment, tables) if callable(hooks.get(name)) else "" for name in HOOKS}
+    for name, returned in texts.items():
+        if not isinstance(returned, str):
+            raise StudyError(f"{experiment.appendix}: `{name}` must return text")
+    return {name: returned.strip() for name, returned in texts.items()} | {
+        "finding": " ".join(texts["finding"].split())
+    }
+
+
+def _answer(cases: list[Results]) -> str:
+    seen = [*observations.first_impressions(cases[0]), observations.favourite_arm(cases[0])] if len(cases) == 1 else []
+    return " ".join(filter(None, ["**Answer.**", answers.answer(cases), *seen]))
+
+
+def _figure(name: str, experiment: Experiment) -> str:
+    picture = link(f"{experiment.title}: {name.replace('_', ' ')}", f"figures/{experiment.name}/{name}.png")
+    words = text(caption(name, experiment))
+    return blocks(f"!{picture}", words and f"*{words}*")
+
+
+def _more_results(results: Results) -> str:
+    shown = [] if results.experiment.varied else scores.shown_metrics(results)
+    tables = scores.other_metrics(results, shown), scores.comparisons_table(results), observations.pulls_table(results)
+    return blocks(observations.spike(results), *tables)
+
+
+def _files(experiment: Experiment) -> str:
+    folder = f"tables/{experiment.name}/"
+    files = [file for file in map(table_file, tables_of(experiment)) if file.endswith(".csv")]
+    return f"The numbers are in {text(folder)}: {', '.join(link(file, folder + file) for file in files)}."
+
+
+def _merged(cases: list[Results], lines_of: Callable[[Results], Iterable[str]]) -> list[str]:
+    """The lines of all cases, each once. One that is not true of them all says where it is."""
+    places: dict[str, list[str]] = {}
+    for case in cases:
+        for line in dict.fromkeys(lines_of(case)):
+            places.setdefault(line, []).append(describe(case.experiment.varied))
+    return [
+        line if len(own) == len(cases) else f"At {text(listed(own, most=4))}: {line}" for line, own in places.items()
+    ]
+
+
+def _case_by_case(cases: list[Results], write: Callable[[Results], str]) -> str:
+    if len(cases) == 1:
+        return write(cases[0])
+    written = {describe(case.experiment.varied): write(case) for case in cases[: scores.SHOWN_ROWS]}
+    return blocks(*(blocks(f"**{text(values)}**", own) for values, own in written.items() if own))

@@ -2,31 +2,22 @@
 
 from collections.abc import Iterator
 
+from rltestbed.agents.agent import Agent
+from rltestbed.config import vary
 from rltestbed.config.agents import Entrant, show
 from rltestbed.config.experiment import Experiment
-from rltestbed.core.numbers import counted
+from rltestbed.core.numbers import counted, number
 from rltestbed.environments.environment import Bandit
 from rltestbed.report.markdown import listed, table, text
 
 UNSET = "0", "false"  # the defaults of the settings below
 OPTIONAL = "initial_value", "initial_count", "unbiased", "warmup_pulls"
+MOST_VALUES = 12
 
 
 def describe(experiment: Experiment) -> str:
-    environment, protocol = experiment.environment, experiment.protocol
-    if isinstance(environment, Bandit):
-        sentences = list(_bandit(environment))
-    else:
-        states, pairs = counted(len(experiment.table.states), "state"), counted(environment.estimates(), "pair")
-        sentences = [f"{environment.describe()}, with {states} and {pairs} of state and action."]
-        sentences.append(f"The discount is {protocol.discount:g}.")
-        if protocol.episodic or protocol.cut_off < protocol.length:
-            sentences.append(f"An episode is cut off after {counted(protocol.cut_off, 'step')}.")
-    runs, seeds = len(experiment.seeds) * protocol.runs, counted(len(experiment.seeds), "seed")
-    unit = "episode" if protocol.episodic else "step"
-    sentences.append(f"Each agent has {counted(runs, 'run')} of {counted(protocol.length, unit)}, from {seeds}.")
-    sentences.append(f"“Final” means the last {counted(protocol.length - protocol.final_start, unit)}.")
-    return text(" ".join(sentences))
+    problem = _bandit(bandit) if isinstance(bandit := experiment.environment, Bandit) else _mdp(experiment)
+    return text(" ".join([*_varied(experiment), *problem, *_runs(experiment)]))
 
 
 def agents_table(experiment: Experiment) -> str:
@@ -34,28 +25,61 @@ def agents_table(experiment: Experiment) -> str:
     return table(["Agent", "Settings"], rows, left=2)
 
 
-def _settings(points: list[Entrant]) -> str:
-    values: dict[str, dict[str, None]] = {}
-    for point in points:
-        for key, value in point.agent.settings().items():
-            values.setdefault(key, {})[show(value)] = None
-    rule = points[0].agent.rule
-    unused = () if rule.reads_estimates or points[0].agent.learner or not rule.takes_estimator else ("step_size",)
-    shown = {key: list(each) for key, each in values.items() if key not in unused}
-    shown = {key: each for key, each in shown.items() if key not in OPTIONAL or not set(each) <= set(UNSET)}
-    return text("; ".join(f"{key}: {listed(each, most=12)}" for key, each in shown.items()))
+def _varied(experiment: Experiment) -> Iterator[str]:
+    cases = [case.varied for case in experiment.cases]
+    if len(cases) > 1:
+        values = {key: dict.fromkeys(show(case[key]) for case in cases) for key in cases[0]}
+        ranges = (f"{key} = {listed(each, MOST_VALUES)}" for key, each in values.items())
+        yield f"The experiment is repeated for {', and for '.join(ranges)}. At {vary.describe(cases[0])} it is this."
 
 
 def _bandit(bandit: Bandit) -> Iterator[str]:
     opening, *changes = bandit.walks()
     yield f"A bandit with {counted(len(opening.centers), 'arm')}: {bandit.describe()}."
-    if opening.spread:
+    if opening.uniform:
+        yield "Each run draws the means anew, uniformly between 0 and 1."
+    elif opening.spread:
         yield f"Each run draws the means anew, around {opening.centers[0]:g} (standard deviation {opening.spread:g})."
     elif len(set(opening.centers)) == 1:
         yield f"The means all start at {opening.centers[0]:g}."
     else:
-        yield f"The means are {listed(map(show, opening.centers), most=12)}."
+        means = zip(bandit.arm_names(), (number(mean, digits=4) for mean in opening.centers), strict=True)
+        yield f"The means are {listed((m if arm.isdigit() else f'{m} for {arm}' for arm, m in means), MOST_VALUES)}."
     if opening.drift:
         yield f"After each step every mean drifts, with standard deviation {opening.drift:g}."
     if changes:
         yield f"The means change at step {listed(f'{change.first:,}' for change in changes)}."
+
+
+def _mdp(experiment: Experiment) -> Iterator[str]:
+    environment, protocol = experiment.environment, experiment.protocol
+    assert not isinstance(environment, Bandit)
+    states, pairs = counted(len(environment.table.states), "state"), counted(environment.estimates(), "pair")
+    yield f"{environment.describe()}, with {states} and {pairs} of state and action."
+    yield f"The discount is {protocol.discount:g}."
+    if protocol.horizon:
+        yield f"An episode ends after {counted(protocol.horizon, 'step')} at the latest, and agents know the stage."
+    elif protocol.episodic or protocol.cut_off < protocol.length:
+        yield f"An episode is cut off after {counted(protocol.cut_off, 'step')}."
+
+
+def _runs(experiment: Experiment) -> Iterator[str]:
+    protocol, seeds = experiment.protocol, experiment.seeds
+    unit, runs = "episode" if protocol.episodic else "step", counted(len(seeds) * protocol.runs, "run")
+    yield f"Each agent has {runs} of {counted(protocol.length, unit)}, from {counted(len(seeds), 'seed')}."
+    if experiment.tunes:
+        yield f"It is tuned, and so scored on {counted(sum(seed % 2 for seed in seeds) * protocol.runs, 'run')}."
+    yield f"“Final” means the last {counted(protocol.length - protocol.final_start, unit)}."
+
+
+def _settings(points: list[Entrant]) -> str:
+    values: dict[str, dict[str, None]] = {}
+    for point in points:
+        for key, value in point.agent.settings().items():
+            values.setdefault(key, {})[show(value)] = None
+    agent = points[0].agent
+    if isinstance(agent, Agent):
+        values = {key: each for key, each in values.items() if key not in OPTIONAL or not set(each) <= set(UNSET)}
+        if agent.rule.takes_estimator and not (agent.rule.reads_estimates or agent.learner):
+            values.pop("step_size", None)
+    return text("; ".join(f"{key}: {listed(each, MOST_VALUES)}" for key, each in values.items()))

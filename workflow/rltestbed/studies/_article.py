@@ -17,14 +17,13 @@ LEARNERS = {"sarsa": "SARSA", "q_learning": "Q-learning"}
 
 
 def fits_the_article(experiment: Experiment) -> bool:
-    return (
-        experiment.is_mdp and experiment.protocol.discount < 1 and sorted(experiment.table.pair_names) == sorted(PAIRS)
-    )
+    discounted = experiment.is_mdp and experiment.protocol.discount < 1 and len(experiment.cases) == 1
+    return discounted and sorted(experiment.table.pair_names) == sorted(PAIRS)
 
 
 def pair_order(experiment: Experiment) -> list[int]:
     return [experiment.table.pair_names.index(pair) for pair in PAIRS]
 
 
-def cells(values: object) -> list[str]:
-    return [f"{value:.2f}" for value in np.asarray(values, float)]
+def cells(values: object, decimals: int = 2) -> list[str]:
+    return [f"{value:.{decimals}f}" for value in np.asarray(values, float)]

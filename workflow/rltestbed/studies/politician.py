@@ -6,13 +6,14 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from rltestbed.agents.agent import Agent
 from rltestbed.analysis.claims import Judgement, verdict
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.experiment import Experiment
 from rltestbed.core.numbers import number, rounded
-from rltestbed.report.markdown import listed, table, text
+from rltestbed.report.markdown import blocks, folded, listed, table, text
 from rltestbed.studies._article import LEARNERS, PAIRS, PUBLISHED, cells, fits_the_article
-from rltestbed.studies._slipped_sarsa import is_it_a_bug
+from rltestbed.studies._slipped_sarsa import is_it_a_bug, more_on_the_slip
 
 EQUALLY_FAST = 2  # a factor
 
@@ -21,10 +22,10 @@ class Learned:
     """Our Q-values, by learner and rule."""
 
     def __init__(self, experiment: Experiment, tables: Tables) -> None:
-        self.tolerance = float(tables.q_values.tolerance.iloc[0])
+        self.tolerance = float(tables.q_values.tolerance.max()) if len(tables.q_values) else 0.0
         self.values: dict[tuple[str, str], pd.DataFrame] = {}
         self.agent: dict[tuple[str, str], str] = {}
-        for entrant in experiment.entrants:
+        for entrant in (each for each in experiment.entrants if isinstance(each.agent, Agent)):
             settings = entrant.agent.settings()
             rule = f"ε = {settings['epsilon']}" if "epsilon" in settings else str(settings["explore"])
             key = (str(settings["learner"]), rule if (settings["learner"], rule) not in self.agent else entrant.name)
@@ -61,23 +62,28 @@ def claims(experiment: Experiment, tables: Tables) -> Iterator[Judgement]:
 
 
 def finding(experiment: Experiment, tables: Tables) -> str:
-    judged = list(claims(experiment, tables))
-    doubts = [
-        f"“{each.claim}” {'fails' if each.verdict == 'fails' else 'is undecided'}."
-        for each in judged
-        if each.verdict != "holds"
-    ]
-    holding = f"{len(judged) - len(doubts)} of its {len(judged)} conclusions"
-    opening = f"A reconstruction of the article's problem supports {holding}."
-    return " ".join([opening, *doubts]) if judged else ""
+    judged = [each.verdict for each in claims(experiment, tables)]
+    if not judged:
+        return ""
+    return (
+        "The article's SARSA very probably has a bug. "
+        f"A reconstruction of its problem supports {judged.count('holds')} of its {len(judged)} conclusions."
+    )
+
+
+def answer(experiment: Experiment, tables: Tables) -> str:
+    return is_it_a_bug(experiment) if fits_the_article(experiment) else ""
 
 
 def write(experiment: Experiment, tables: Tables) -> str:
     if not fits_the_article(experiment):
-        return "This appendix needs the politician problem's two states and two actions, and a discount below 1."
+        return "This appendix needs the politician's two states and two actions, a discount below 1, and no `vary`."
     ours = Learned(experiment, tables)
-    parts = [_beside_the_article(ours), _conclusions(experiment, ours, tables), _why_sarsa_differs(ours)]
-    return "\n\n".join([*parts, is_it_a_bug(experiment)])
+    return blocks(
+        _why_sarsa_differs(ours),
+        folded("Our values beside the article's", _beside_the_article(ours), more_on_the_slip(experiment)),
+        folded("How the article's conclusions were tested", _how_tested(ours, tables)),
+    )
 
 
 def _title(key: tuple[str, str]) -> str:
@@ -86,7 +92,7 @@ def _title(key: tuple[str, str]) -> str:
 
 def _on_gaps(claim: str, ours: Learned, couples: list[tuple], apart: bool) -> Judgement:
     gaps = ours.gaps(couples)
-    expected = f"{'some' if apart else 'no'} gap between well-visited Q-values is above {ours.tolerance:.2f}"
+    expected = f"{'Some' if apart else 'No'} gap between well-visited Q-values is above {ours.tolerance:.2f}"
     if gaps.empty:
         return Judgement(claim, expected, "nothing to compare", "undecided")
     widest = gaps.loc[gaps.gap.idxmax()]
@@ -97,7 +103,7 @@ def _on_gaps(claim: str, ours: Learned, couples: list[tuple], apart: bool) -> Ju
 
 
 def _on_speed(claim: str, ours: Learned, settling: pd.DataFrame) -> Judgement:
-    expected = f"under each learner, median settling steps are within a factor of {EQUALLY_FAST}"
+    expected = f"Under each learner, median settling steps are within a factor of {EQUALLY_FAST}"
     rows = settling.set_index("agent")
     teams = {who: rows.loc[[ours.agent[who, rule] for rule in ours.rules(who)]] for who in LEARNERS}
     teams = {who: team for who, team in teams.items() if len(team) > 1}
@@ -126,7 +132,6 @@ def _beside_the_article(ours: Learned) -> str:
         rows += [[text(_title(key)), "ours (visits)", *learned], ["", "exact", *cells(values.fixed_point)]]
         rows += [["", "published", *cells(PUBLISHED[key])]] if key in PUBLISHED else []
     return (
-        "### Beside the article\n\n"
         "The published values are the article's, from one run each. Ours are means over runs of the reconstructed "
         "problem, and the exact ones are each agent's own fixed point in it. "
         "† marks a pair that is under-visited, or learns from one that is.\n\n"
@@ -134,11 +139,7 @@ def _beside_the_article(ours: Learned) -> str:
     )
 
 
-def _conclusions(experiment: Experiment, ours: Learned, tables: Tables) -> str:
-    judged = [
-        f"{i}. {each.claim}: **{each.verdict}** ({text(each.measured)})."
-        for i, each in enumerate(claims(experiment, tables), 1)
-    ]
+def _how_tested(ours: Learned, tables: Tables) -> str:
     settling, rows = tables.settling.set_index("agent"), []
     for key, agent in sorted(ours.agent.items(), key=lambda item: item[0][0] != "sarsa"):
         locked = 1 - tables.optimal_share(agent)
@@ -153,30 +154,18 @@ def _conclusions(experiment: Experiment, ours: Learned, tables: Tables) -> str:
         "Runs that end on a poor action",
     ]
     return (
-        "### The article's four conclusions\n\n" + "\n".join(judged) + "\n\n"
-        f"The first three are tested on the pairs without a †, and count a gap above {ours.tolerance:.2f}. "
-        "For the fourth, a run settles at the step after which its values for the greedy actions stay that close to "
-        f"its own fixed point. “Equally fast” means within a factor of {EQUALLY_FAST}.\n\n" + table(header, rows)
+        f"Those on values are tested on the pairs without a †, and count a gap above {ours.tolerance:.2f}. For the one "
+        "on speed, a run settles at the step after which its values for the greedy actions stay within the tolerance "
+        f"of its own fixed point. “Equally fast” means within a factor of {EQUALLY_FAST}.\n\n" + table(header, rows)
     )
 
 
 def _why_sarsa_differs(ours: Learned) -> str:
     sarsas = {rule: ours.values["sarsa", rule] for rule in ours.rules("sarsa")}
-    shifts = {rule: (rows.optimal - rows.fixed_point) for rule, rows in sarsas.items()}
-    shifted = [
-        f"{shift.min():.1f} to {shift.max():.1f} under {text(rule)}"
-        for rule, shift in shifts.items()
-        if shift.max() > ours.tolerance
-    ]
-    reached = [text(rule) for rule, rows in sarsas.items() if (rows.verdict == "matches").all()]
+    shifts = {rule: (rows.optimal - rows.fixed_point).max() for rule, rows in sarsas.items()}
+    shifted = [f"{shift:.1f} under {text(rule)}" for rule, shift in shifts.items() if shift > ours.tolerance]
     return (
-        "### Why does SARSA end elsewhere under the uniform rule?\n\n"
-        "SARSA learns the value of the rule that it follows, exploring included, where Q-learning learns the value of "
-        "acting greedily. So any rule that keeps exploring can move SARSA's fixed point. "
-        + (
-            f"Here it lies below Q\\* by {listed(shifted)}. "
-            if shifted
-            else "Here no rule moves it beyond the tolerance. "
-        )
-        + (f"Our SARSA matches its own fixed point on all four pairs under {listed(reached)}." if reached else "")
+        "**Why does SARSA end elsewhere under the uniform rule?** It learns the value of the rule that it follows, "
+        "exploring included, where Q-learning learns the value of acting greedily. So any rule that keeps exploring "
+        + (f"can lower its values: here by up to {listed(shifted)}." if shifted else "can lower its values.")
     )

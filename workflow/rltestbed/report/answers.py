@@ -1,0 +1,160 @@
+"""Which agent did best, in a sentence or two."""
+
+import math
+from typing import Any
+
+from rltestbed.config.agents import show
+from rltestbed.config.metrics import METRICS
+from rltestbed.config.vary import describe
+from rltestbed.core.numbers import estimate, rounded
+from rltestbed.report.markdown import listed, text
+from rltestbed.report.results import Results
+
+NEEDS_SEEDS = "No best setting is named: that takes even seeds to choose on, and odd seeds to score on."
+MOST_GROUPS = 4  # of the values of `vary` that share a winner
+
+
+def answer(cases: list[Results]) -> str:
+    results = cases[0]
+    if results.tuning_lacks_seeds:
+        return NEEDS_SEEDS
+    tuned = "With each agent at its best setting" if results.experiment.tunes else ""
+    if len(cases) > 1:
+        return _by_value(cases, tuned)
+    opening = f"{tuned}, {_winner(results)}" if tuned else _capital(_winner(results))
+    return " ".join(filter(None, [opening, _left_out(results), _other_winner(results)]))
+
+
+def brief_answer(cases: list[Results]) -> str:
+    """The answer without its numbers."""
+    results, best = cases[0], _best(cases[0].main)
+    if results.tuning_lacks_seeds:
+        return NEEDS_SEEDS
+    if all(len(case.contenders) == 1 for case in cases):
+        return answer(cases)
+    if len(winners := {_winner_of(case) for case in cases}) > 1:
+        return f"No agent clearly has {best} at every {_keys(results)}."
+    everywhere = f" at every {_keys(results)}" if len(cases) > 1 else ""
+    return f"{winners.pop() or 'No agent clearly'} has {best}{everywhere}. {_left_out(results)}".strip()
+
+
+def lead(results: Results, a: str, b: str) -> str:
+    """By how much a's runs are ahead of b's on the same problems."""
+    test, metric = results.comparison(a, b, results.main), METRICS[results.main]
+    sign = metric.sign if test.agent_a == a else -metric.sign
+    low, high = sorted([sign * test.family_low, sign * test.family_high])
+    return estimate(sign * test.difference, low, high, metric.is_share)
+
+
+def why_undecided(results: Results, test: Any) -> str:
+    if not math.isfinite(test.difference):
+        return "not tested, as a mean is not finite"
+    if math.isnan(test.p_adjusted):
+        return "not tested, as that takes more runs"
+    if test.difference == 0:
+        return "a tie"
+    experiment = results.experiment
+    if not test.runs_needed <= 100 * len(experiment.seeds) * experiment.protocol.runs:
+        return "undecided, and too close for 100 times the runs"
+    where = " on odd seeds" if experiment.tunes else ""
+    return f"undecided; a lead of this size takes about {rounded(test.runs_needed, 2)} runs{where}"
+
+
+def _winner(results: Results) -> str:
+    metric = results.main
+    leader, rivals, beaten = results.standing(metric)
+    if not leader:
+        return f"no agent has a finite mean {_measure(metric)}."
+    name, score = results.name(leader), results.score(leader, metric)
+    if not rivals and not beaten:
+        return f"the {_measure(metric)} of {name} is {results.score(leader, metric, interval=True)}."
+    if not rivals:
+        second, its_score = results.name(beaten[0]), results.score(beaten[0], metric)
+        if its_score == score:
+            return f"{name} has {_best(metric)}, {score}, and leads {second} by {lead(results, leader, beaten[0])}."
+        whom = f"the next best, {second}" if len(beaten) > 1 else second
+        return f"{name} has {_best(metric)}: {score}, against {its_score} for {whom}."
+    if all(results.mean(rival, metric) == results.mean(leader, metric) for rival in rivals):
+        return f"{listed(map(results.name, [leader, *rivals]), most=4)} tie for {_best(metric)}, {score}."
+    scored = {agent: f"{results.name(agent)} ({results.score(agent, metric)})" for agent in (*rivals, *beaten[:1])}
+    if beaten and len(rivals) == 1 and results.ranked(metric)[1] == rivals[0]:
+        top = f"{name} ({score}) and {scored[rivals[0]]} have {_best(metric)}"
+        return f"{top}, and are too close to call. Next comes {scored[beaten[0]]}."
+    close = listed((scored[rival] for rival in rivals), most=3)
+    runs = "one run" if results.scores[leader, metric].runs == 1 else "these runs"
+    return f"no agent clearly has {_best(metric)}: {runs} cannot tell {name} ({score}) from {close}."
+
+
+def _left_out(results: Results) -> str:
+    agents = [agent for agent in results.contenders if not math.isfinite(results.mean(agent, results.main))]
+    if not agents or len(agents) == len(results.contenders):
+        return ""
+    return f"That leaves out {listed(map(results.name, agents), most=4)}, with no finite mean."
+
+
+def _other_winner(results: Results) -> str:
+    """Where the whole run and its end have different winners, both are worth knowing."""
+    usual, final, *_ = results.experiment.metrics
+    metric = final if results.main == usual else usual
+    winner, leader = results.standing(metric).winner, results.standing(results.main).leader
+    if not winner or not leader or winner == leader:
+        return ""
+    means = [results.mean(agent, metric) for agent in (winner, leader)]
+    if math.isclose(*means, rel_tol=0.005):
+        return ""
+    return f"But {results.name(winner)} has {_best(metric)}, {results.score(winner, metric)}."
+
+
+def _by_value(cases: list[Results], tuned: str) -> str:
+    results, metric = cases[0], cases[0].main
+    if all(len(case.contenders) == 1 for case in cases):
+        ends = [f"{each.score(each.contenders[0], metric)} at {_where([each])}" for each in (results, cases[-1])]
+        return f"The {_measure(metric)} of {_group(results, results.contenders[0])} is {listed(ends)}."
+    won: dict[str, list[Results]] = {}
+    for case in cases:
+        won.setdefault(_winner_of(case), []).append(case)
+    undecided = won.pop("", [])
+    if not won:
+        return f"No agent clearly has {_best(metric)} at any {_keys(results)}."
+    (first, its_cases), *others = sorted(won.items(), key=lambda item: -len(item[1]))
+    where = f"every {_keys(results)}" if len(its_cases) == len(cases) else _where(its_cases)
+    sentences = [f"{tuned}{', ' if tuned else ''}{first} has {_best(metric)} at {where}."]
+    sentences += [f"{name} does at {_where(own)}." for name, own in others[: MOST_GROUPS - 1]]
+    sentences += [f"There is no clear winner at {_where(undecided)}."] if undecided else []
+    return " ".join(sentences)
+
+
+def _winner_of(case: Results) -> str:
+    winner = case.standing(case.main).winner
+    return _group(case, winner) if winner else ""
+
+
+def _group(case: Results, agent: str) -> str:
+    """Across the values of `vary`, a tuned agent goes by one name, whatever its settings."""
+    varied = case.experiment.tunes and case.experiment.varied
+    return f"*{text(case.entrants[agent].group_label)}*" if varied else case.name(agent)
+
+
+def _where(cases: list[Results]) -> str:
+    values = [case.experiment.varied for case in cases]
+    if len(values[0]) > 1:
+        return text(listed((f"({describe(each)})" for each in values), most=4))
+    (key,) = values[0]
+    return text(f"{key} = {listed(show(each[key]) for each in values)}")
+
+
+def _keys(results: Results) -> str:
+    return text(f"value of {listed(results.experiment.varied)}")
+
+
+def _measure(metric: str) -> str:
+    title = METRICS[metric].title
+    return text(("share of " if METRICS[metric].is_share else "") + title[0].lower() + title[1:])
+
+
+def _best(metric: str) -> str:
+    return f"the {'highest' if METRICS[metric].sign > 0 else 'lowest'} {_measure(metric)}"
+
+
+def _capital(words: str) -> str:
+    return words[0].upper() + words[1:]

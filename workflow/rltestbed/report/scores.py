@@ -1,0 +1,134 @@
+"""The tables of scores, as plain text that both Markdown and LaTeX can set."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+from rltestbed.config.agents import show
+from rltestbed.config.metrics import METRICS
+from rltestbed.core.numbers import number
+from rltestbed.report.answers import lead, why_undecided
+from rltestbed.report.markdown import blocks, table, text
+from rltestbed.report.results import MOST_ROWS, Results
+
+SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_METRICS = 12, 6, 3
+YARDSTICKS = {"best": "Best possible", "random": "Random play"}
+
+
+class Winning(str):
+    """The score of an agent that beats every other, which is set in bold."""
+
+
+class Scores(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+    left: int = 1  # how many columns hold names
+
+    def markdown(self) -> str:
+        rows = ([f"**{text(cell)}**" if isinstance(cell, Winning) else text(cell) for cell in row] for row in self.rows)
+        return table(list(map(text, self.header)), rows, self.left)
+
+
+def compact_table(cases: list[Results]) -> str:
+    """The table in a section's open part."""
+    results = cases[0]
+    if len(cases) > 1:
+        return _by_value(cases)
+    scores = ranking(results, shown_metrics(results))
+    return blocks(scores.markdown(), _note(f"The best {SHOWN_ROWS}", SHOWN_ROWS, len(results.contenders), "agents"))
+
+
+def shown_metrics(results: Results) -> list[str]:
+    """The metric that ranks the agents, and a few more that tell them apart."""
+    main, experiment = results.main, results.experiment
+    related = f"final_{main}", main.partition("_")[2]
+    policy = "greedy_value" if experiment.is_mdp else "final_optimal_action"
+    wanted = [name for name in (*related, experiment.metrics[0], policy, "q_error") if name in experiment.metrics]
+    telling = [name for name in wanted if _tells_apart(results, name)]
+    return list(dict.fromkeys([main, *telling]))[:SHOWN_METRICS]
+
+
+def ranking(results: Results, metrics: list[str], for_a_paper: bool = False) -> Scores:
+    """The agents, best first, then the best and random play. A paper gets all agents, and intervals that show."""
+    rows = []
+    for agent in results.ranked(results.main)[: None if for_a_paper else SHOWN_ROWS]:
+        cells = (_cell(results, agent, each, for_a_paper or each == results.main, 2 * for_a_paper) for each in metrics)
+        rows.append([results.entrants[agent].label, *cells])
+    for player, title in YARDSTICKS.items():
+        if results.yardstick(player, results.main) is not None:
+            rows.append([title, *(_yardstick(results, player, metric) for metric in metrics)])
+    return Scores(["Agent", *(METRICS[metric].title for metric in metrics)], rows)
+
+
+def other_metrics(results: Results, shown: Iterable[str]) -> str:
+    main, agents = results.main, results.ranked(results.main)[:MOST_ROWS]
+    others = [metric for metric in results.experiment.metrics if metric not in set(shown)]
+    others = [metric for metric in others if any(results.score(agent, metric) != "n/a" for agent in agents)]
+    rows = [
+        [
+            results.entrants[agent].label,
+            *(_cell(results, agent, metric, interval=True) for metric in others),
+            number(row.sd, share=METRICS[main].is_share, digits=2)
+            if (row := results.scores.get((agent, main)))
+            else "",
+        ]
+        for agent in agents
+    ]
+    spread = f"{METRICS[main].title}: SD of runs"
+    return Scores(["Agent", *(METRICS[metric].title for metric in others), spread], rows).markdown()
+
+
+def comparisons_table(results: Results) -> str:
+    """Each agent against the next."""
+    rows = []
+    for a, b in pairwise(results.ranked(results.main)[:MOST_ROWS]):
+        if test := results.comparison(a, b, results.main):
+            verdict = "better" if results.beats(a, b, results.main) else why_undecided(results, test)
+            rows.append([results.label(a), results.label(b), verdict, lead(results, a, b)])
+    return table(["Agent", "Against", "Verdict", "Lead, run by run"], rows, left=3) if rows else ""
+
+
+def _by_value(cases: list[Results]) -> str:
+    """The ranking metric of each agent at each value. Whichever are more numerous run down the page."""
+    cells = [dict(_named_scores(case)) for case in cases]
+    agents = list(dict.fromkeys(agent for own in cells for agent in own))
+    key, *more_keys = cases[0].experiment.varied
+    values = [", ".join(map(show, case.experiment.varied.values())) for case in cases]
+    grid = [[", ".join([key, *more_keys]), *agents]]
+    grid += [[value, *(own.get(agent, "") for agent in agents)] for value, own in zip(values, cells, strict=True)]
+    counts = [(len(cases), "values"), (len(agents), "agents")]
+    if len(agents) > len(cases):
+        grid[0][0] = "Agent"
+        for row, value in zip(grid[1:], values, strict=True):
+            row[0] = value if more_keys else f"{key} = {value}"
+        grid, counts = [list(column) for column in zip(*grid, strict=True)], counts[::-1]
+    header, *rows = (row[: SHOWN_COLUMNS + 1] for row in grid[: SHOWN_ROWS + 1])
+    keys = f", by {', '.join([key, *more_keys])}" if more_keys else ""
+    notes = [_note(f"The first {n}", n, *count) for n, count in zip((SHOWN_ROWS, SHOWN_COLUMNS), counts, strict=True)]
+    return blocks(text(f"{METRICS[cases[0].main].title}{keys}:"), Scores(header, rows).markdown(), *notes)
+
+
+def _named_scores(case: Results) -> Iterable[tuple[str, str]]:
+    labels = {agent: case.entrants[agent].group_label for agent in case.contenders}
+    if not case.experiment.tunes or len(set(labels.values())) < len(labels):
+        labels = {agent: case.entrants[agent].label for agent in case.contenders}
+    return ((label, _cell(case, agent, case.main, interval=True)) for agent, label in labels.items())
+
+
+def _cell(results: Results, agent: str, metric: str, interval: bool, more_digits: int = 0) -> str:
+    score = results.score(agent, metric, interval, more_digits)
+    return Winning(score) if agent == results.standing(metric).winner and not results.tuning_lacks_seeds else score
+
+
+def _yardstick(results: Results, player: str, metric: str) -> str:
+    value = results.yardstick(player, metric)
+    return "" if value is None else number(value, **results.rounding(metric))
+
+
+def _tells_apart(results: Results, metric: str) -> bool:
+    leader, _, beaten = results.standing(metric)
+    return bool(beaten or (leader and len(results.contenders) == 1))
+
+
+def _note(which: str, most: int, count: int, things: str) -> str:
+    return f"{which} of {count:,} {things} are shown; summary.csv has them all." if count > most else ""
