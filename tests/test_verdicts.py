@@ -79,7 +79,7 @@ def test_values_that_never_moved_are_no_evidence():
     assert len(unmoved) > 50
     assert "matches" not in set(unmoved.verdict)
     assert set(unmoved.reason[unmoved.fixed_point == 0]) == {"never moved"}
-    assert "never moved from their start" in checks.summary(results)
+    assert "never moved" in checks.summary(results)
 
 
 def test_a_large_value_elsewhere_does_not_widen_a_pairs_tolerance():
@@ -98,9 +98,7 @@ def test_a_large_value_elsewhere_does_not_widen_a_pairs_tolerance():
 
 def test_one_run_matches_nothing():
     results = results_of(LOOP, {"a": q_learning(0.5)}, runs=1, steps=500, discount=0.5)
-    assert (
-        checks.summary(results) == "We cannot tell whether the Q-values are right, because the intervals are too wide."
-    )
+    assert checks.summary(results) == "We cannot tell whether the Q-values are right (too few runs)."
 
 
 @pytest.mark.parametrize(
@@ -115,7 +113,7 @@ def test_a_correct_learner_that_differs_is_not_accused(problem, step_size, disco
     results = results_of(problem, {"a": q_learning(step_size)}, runs=100, discount=discount, steps=5000)
     values = results.tables.q_values
     assert set(zip(values.verdict, values.reason, strict=True)) == {("differs", reason)}
-    assert checks.summary(results).startswith("We cannot tell whether the Q-values are right, because")
+    assert checks.summary(results) == f"We cannot tell whether the Q-values are right ({reason})."
     assert not list(checks.warnings(results))
 
 

@@ -4,13 +4,13 @@ from rltestbed.environments.table import Table
 
 TOLERANCE = 0.02  # of the values at stake
 FAULT = "possible fault"
-REASONS = {  # each finishes the sentence "We cannot tell, because"
+REASONS = {  # why an experiment cannot tell
     "overflow": "the values are not finite",
     "no declared limit": "the agent does not say what its values should converge to",
     "no known fixed point": "the values of the agent's own policy could not be worked out",
     "not promised": "the algorithm need not value what optimal play avoids",
     "never moved": "the values never moved from their start",
-    "too few visits": "too many runs seldom tried those actions, or ones that they learn from",
+    "too few visits": "some runs seldom tried the action, or one that it learns from",
     "too few runs": "the intervals are too wide",
     "own update": "there is no saying how near this agent's values should be by now",
     "biased model": "the agent's model is biased on a stochastic problem",

@@ -104,7 +104,7 @@ def _values_judged(results: Results) -> Iterator[str]:
     if len(unjudged):
         counts = unjudged.value_counts().sort_index()
         subject = "for the rest" if matching or faulty else "whether the Q-values are right"
-        yield f"We cannot tell {subject}, {'mainly ' if len(counts) > 1 else ''}because {REASONS[counts.idxmax()]}."
+        yield f"We cannot tell {subject} ({'mainly: ' if len(counts) > 1 else ''}{counts.idxmax()})."
 
 
 def _biased_models(results: Results) -> Iterator[str]:
@@ -195,14 +195,3 @@ def _bandit_yardsticks(results: Results) -> Iterator[str]:
     if sharing:
         capped = "; ".join(f"{number(cap, share=True)} for {_names(results, each)}" for cap, each in sharing.items())
         yield f"With k arms, exploring caps the share of optimal actions at 1 - ε + ε/k: {capped}."
-
-
-def tally(results: Results) -> list[str]:
-    return [summary(results)]
-
-
-def remarks(results: Results) -> list[str]:
-    return []
-
-
-verdicts_table = details
