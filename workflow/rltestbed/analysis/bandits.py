@@ -1,17 +1,18 @@
 """Tables that only bandits have."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 
+from rltestbed.agents.agent import Agent
 from rltestbed.agents.estimator import Estimator
 from rltestbed.analysis.references import Line, Reference, set_references
-from rltestbed.analysis.statistics import Moments
+from rltestbed.analysis.statistics import SHARE, Moments, Range
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.agents import Entrant
 from rltestbed.config.experiment import Experiment
-from rltestbed.environments.environment import Bandit
+from rltestbed.config.tasks import BanditTask
 from rltestbed.exact.bandits import mean_rewards, means_at, optimal_share
 from rltestbed.simulation.runfile import Columns
 
@@ -20,15 +21,25 @@ FATES = "misled", "recovered", "abandoned"
 
 
 class BanditTables:
-    def __init__(self, experiment: Experiment, bandit: Bandit) -> None:
-        self.experiment, self.bandit = experiment, bandit
+    def __init__(self, experiment: Experiment, task: BanditTask) -> None:
+        self.experiment, self.task, self.bandit = experiment, task, task.bandit
+        arms, self.pulls = self.bandit.arm_names(), Moments()
+        self.arms = [str(rank) for rank in range(1, len(arms) + 1)] if self.bandit.means_are_drawn() else arms
 
-    def visitor(self, entrant: Entrant) -> None:
-        """A bandit's runs have nothing that must be reduced as it is read."""
+    def visitor(self, entrant: Entrant) -> Callable[[Columns], None]:
+        """What must see each batch of this agent's runs."""
+        self.pulls = Moments()
+        return self._count_pulls
+
+    def _count_pulls(self, runs: Columns) -> None:
+        self.pulls += Moments.of(runs.get("pulls", np.full((len(runs["run"]), len(self.arms)), np.nan)).astype(float))
 
     def tables(self, entrant: Entrant, runs: Columns) -> dict[str, pd.DataFrame]:
-        tables = {"first_impressions": first_impressions(runs)} if "misled" in runs else {}
-        if not self.bandit.stationary() and entrant.agent.rule.takes_estimator and entrant.agent.rule.reads_estimates:
+        pulls = self.pulls.interval(Range(0.0, self.experiment.protocol.length))
+        tables = {"pulls": pd.DataFrame({"arm": self.arms} | pulls)}
+        if "misled" in runs:
+            tables["first_impressions"] = first_impressions(runs)
+        if isinstance(entrant.agent, Agent) and self.task.shows_weights(entrant.agent):
             tables["weights"] = reward_weights(entrant.agent.estimator)
         return tables
 
@@ -49,7 +60,8 @@ class BanditTables:
         yield Reference("random_reward", random, "reward")
         yield Reference("best_final_reward", final, "final_reward")
         for entrant in self.experiment.entrants:
-            if share and (ceiling := entrant.agent.rule.optimal_action_ceiling(share)) is not None:
+            rule = entrant.agent.rule if isinstance(entrant.agent, Agent) else None
+            if share and rule and (ceiling := rule.optimal_action_ceiling(share)) is not None:
                 yield Reference("optimal_action_ceiling", ceiling, "final_optimal_action", entrant.name)
 
 
@@ -71,4 +83,4 @@ def reward_weights(estimator: Estimator) -> pd.DataFrame:
 def first_impressions(fates: dict[str, np.ndarray]) -> pd.DataFrame:
     """The share of runs that each fate befell."""
     moments = Moments.of(np.column_stack([fates[fate] for fate in FATES]).astype(float))
-    return pd.DataFrame({"name": FATES, "runs": moments.count} | moments.interval())
+    return pd.DataFrame({"name": FATES, "runs": moments.count} | moments.interval(SHARE))

@@ -6,19 +6,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rltestbed.analysis.bandits import BanditTables
 from rltestbed.analysis.claims import Judgement, judge
 from rltestbed.analysis.comparisons import Contest
-from rltestbed.analysis.gather import gather, repeated
+from rltestbed.analysis.gather import gather
 from rltestbed.analysis.lineup import lineup
-from rltestbed.analysis.statistics import Moments
+from rltestbed.analysis.measures import BanditMeasures, MdpMeasures, Measures
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.agents import Entrant
 from rltestbed.config.experiment import Experiment
+from rltestbed.config.outputs import tables_of
+from rltestbed.config.tasks import BanditTask, StepsTask
 from rltestbed.core.errors import StudyError
 from rltestbed.core.plugins import blaming_plugins, load_plugin
-from rltestbed.environments.environment import Bandit
 from rltestbed.simulation.job import Job
 from rltestbed.simulation.runfile import Columns, RunFile
 
@@ -26,7 +28,7 @@ if TYPE_CHECKING:
     from rltestbed.analysis.mdps import MdpTables
 
 OpenRuns = Callable[[Entrant, Job], RunFile]
-QUANTILES = {"q05": 0.05, "q25": 0.25, "q75": 0.75, "q95": 0.95}
+INTERVAL = ["mean", "ci_low", "ci_high"]
 
 
 @np.errstate(all="ignore")  # infinite and overflowed runs flow through to the tables
@@ -35,70 +37,90 @@ def summarise(experiment: Experiment, open_runs: OpenRuns) -> Tables:
     if not experiment.keys.vary:
         return _summarise_case(experiment, open_runs)
     cases = [(case.varied, _summarise_case(case, open_runs)) for case in experiment.cases]
-    for _, tables in cases:
+    for _, tables in cases:  # a tuned agent goes by one name, whatever setting each case chose for it
         scores = tables.tuning.assign(agent=tables.tuning.group) if experiment.tunes else tables.summary
-        tables.scaling = scores[["agent", "metric", "runs", "mean", "ci_low", "ci_high"]]
+        tables.scaling = scores[["agent", "metric", "runs", *INTERVAL]]
     return Tables.of_cases(cases)
 
 
-def _summarise_case(experiment: Experiment, open_runs: OpenRuns) -> Tables:
-    own_kind = _tables_by_kind(experiment)
-    tables = _agent_by_agent(experiment, open_runs, own_kind)
-    contest = Contest(experiment, tables.runs)
-    tables.agents, tables.comparisons, tables.tuning = lineup(contest), contest.comparisons(), contest.tuning()
-    own_kind.add_references(tables, shown=list(tables.agents.agent[tables.agents.shown]))
-    judgements = [judge(claim, contest, tables) for claim in experiment.claims]
-    if experiment.appendix and (more := getattr(load_plugin(experiment.appendix).module, "claims", None)):
-        judgements += more(experiment, tables)
-        if any(len(row) != 4 or row[3] not in ("holds", "fails", "undecided") for row in judgements):
-            wanted = "(claim, expected, measured, verdict), with a verdict of holds, fails or undecided"
-            raise StudyError(f"{experiment.appendix}: `claims` must yield rows of {wanted}")
+def _summarise_case(case: Experiment, open_runs: OpenRuns) -> Tables:
+    measures, own = _by_kind(case)
+    tables = _agent_by_agent(case, open_runs, measures, own)
+    contest = Contest(case, tables.runs, measures)
+    tables.agents, tables.summary = lineup(contest), contest.summary()
+    tables.comparisons, tables.tuning = contest.comparisons(), contest.tuning()
+    own.add_references(tables, shown=list(tables.agents.agent[tables.agents.shown]))
+    if "checks" in tables_of(case):
+        from rltestbed.analysis.learner_checks import checks_table
+
+        tables.checks = checks_table(case)
+    for name in tables_of(case):
+        if getattr(tables, name).columns.empty:  # as when no agent has a Q table. A file needs a header
+            setattr(tables, name, pd.DataFrame(columns=["agent"]))
+    judgements = [judge(claim, contest, tables) for claim in case.claims] + _appendix_claims(case, tables)
     tables.claims = pd.DataFrame(judgements, columns=list(Judgement._fields))
     return tables
 
 
-def _tables_by_kind(experiment: Experiment) -> "BanditTables | MdpTables":
-    if isinstance(experiment.environment, Bandit):
-        return BanditTables(experiment, experiment.environment)
+def _by_kind(case: Experiment) -> tuple[Measures, "BanditTables | MdpTables"]:
+    if isinstance(case.task, BanditTask):
+        return BanditMeasures(case, case.task.bandit), BanditTables(case, case.task)
     from rltestbed.analysis.mdps import MdpTables  # bandits need not wait for sparse SciPy
 
-    return MdpTables(experiment)
+    assert isinstance(case.task, StepsTask)
+    return MdpMeasures(case, case.task), MdpTables(case)
 
 
-def _agent_by_agent(experiment: Experiment, open_runs: OpenRuns, own_kind: "BanditTables | MdpTables") -> Tables:
-    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+def _agent_by_agent(
+    case: Experiment, open_runs: OpenRuns, measures: Measures, own: "BanditTables | MdpTables"
+) -> Tables:
+    parts: dict[str, list[tuple[str, pd.DataFrame]]] = defaultdict(list)
     runs: Columns = {}
-    for row, (entrant, jobs) in enumerate(experiment.jobs.items()):
-        found = gather(experiment, (open_runs(entrant, job) for job in jobs), own_kind.visitor(entrant))
-        _store(runs, found.runs, row, experiment)
-        own = found.tables | {"summary": _summary(experiment, found.runs)} | own_kind.tables(entrant, found.runs)
-        for name, table in own.items():
-            table.insert(0, "agent", entrant.name)
-            parts[name].append(table)
-    tables = Tables(**{name: pd.concat(frames, ignore_index=True) for name, frames in parts.items()})
-    tables.summary.insert(0, "experiment", experiment.name)
-    names = repeated([each.name for each in experiment.entrants for _ in experiment.seeds], experiment.protocol.runs)
-    tables.runs = pd.DataFrame({"agent": names} | {name: values.ravel() for name, values in runs.items()}, copy=False)
+    curves: dict[tuple[str, str], Columns] = {}
+    for row, (entrant, jobs) in enumerate(case.jobs.items()):
+        found = gather(case, measures, (open_runs(entrant, job) for job in jobs), own.visitor(entrant))
+        _store(runs, found.runs, row, case)
+        curves |= {(entrant.name, metric): curve for metric, curve in found.curves.items()}
+        for name, table in [*own.tables(entrant, found.runs).items(), *(("traces", each) for each in found.traces)]:
+            parts[name].append((entrant.name, table))
+    tables = Tables(**{name: _stacked(named) for name, named in parts.items()})
+    agents = _repeated([entrant.name for entrant in case.entrants], len(case.seeds) * case.protocol.runs)
+    tables.runs = pd.DataFrame({"agent": agents} | {name: values.ravel() for name, values in runs.items()}, copy=False)
+    tables.curves = _curves(curves, measures.times)
     return tables
 
 
-def _store(runs: Columns, own: Columns, row: int, experiment: Experiment) -> None:
+def _store(runs: Columns, own: Columns, row: int, case: Experiment) -> None:
     """Fill one agent's row of each column, so that the largest table is never held twice."""
-    counts = ["steps", "cut_offs"] if experiment.is_mdp else []
-    for name in "seed", "run", *experiment.metrics, "overflowed", *counts:
+    for name in "seed", "run", *case.metrics, "overflowed", *case.task.counts:
         if name not in runs:
-            runs[name] = np.empty((len(experiment.entrants), len(own[name])), own[name].dtype)
+            runs[name] = np.empty((len(case.entrants), len(own[name])), own[name].dtype)
         runs[name][row] = own[name]
 
 
-def _summary(experiment: Experiment, runs: Columns) -> pd.DataFrame:
-    rows = []
-    for metric in experiment.metrics:
-        values = runs[metric]
-        moments = Moments.of(values)
-        quantiles = np.quantile(values, list(QUANTILES.values()), method="inverted_cdf")
-        numbers = moments.interval() | {"sd": moments.sd, "median": np.median(values)}
-        numbers |= dict(zip(QUANTILES, quantiles, strict=True))
-        counts = {"infinite": int(np.isinf(values).sum()), "overflowed": int(runs["overflowed"].sum())}
-        rows.append({"metric": metric, "runs": moments.count} | {key: float(x) for key, x in numbers.items()} | counts)
-    return pd.DataFrame(rows)
+def _stacked(named: list[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
+    named = [(agent, part) for agent, part in named if len(part)] or named
+    table = pd.concat([part for _, part in named], ignore_index=True)
+    table.insert(0, "agent", np.repeat([agent for agent, _ in named], [len(part) for _, part in named]))
+    return table
+
+
+def _curves(curves: dict[tuple[str, str], Columns], times: np.ndarray) -> pd.DataFrame:
+    agents, metrics = (_repeated(list(names), len(times)) for names in zip(*curves, strict=True))
+    numbers = {name: np.concatenate([curve.pop(name) for curve in curves.values()]) for name in INTERVAL}
+    return pd.DataFrame({"agent": agents, "metric": metrics, "t": np.tile(times, len(curves))} | numbers, copy=False)
+
+
+def _repeated(names: list[str], times: int) -> pd.Series:
+    """Each name so many times over. Equal stretches share their memory."""
+    stretches = {name: pa.repeat(pa.scalar(name, pa.large_string()), times) for name in set(names)}
+    return pa.chunked_array([stretches[name] for name in names]).to_pandas()
+
+
+def _appendix_claims(case: Experiment, tables: Tables) -> list:
+    claims = getattr(load_plugin(case.appendix).module, "claims", None) if case.appendix else None
+    rows = list(claims(case, tables)) if claims else []
+    if any(len(row) != 4 or row[3] not in ("holds", "fails", "undecided") for row in rows):
+        wanted = "(claim, expected, measured, verdict), with a verdict of holds, fails or undecided"
+        raise StudyError(f"{case.appendix}: `claims` must yield rows of {wanted}")
+    return rows

@@ -1,8 +1,10 @@
 """An experiment's tables, in memory and on disk. docs/results.md describes their columns."""
 
+import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from html import escape
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -10,9 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rltestbed.config.metrics import METRICS
 from rltestbed.config.outputs import LONG_TABLES, table_file
 from rltestbed.core.errors import StudyError, suggest
 from rltestbed.core.files import atomic
+from rltestbed.core.numbers import estimate
 
 TEXT_COLUMNS = {
     *("experiment", "agent", "agent_a", "agent_b", "group", "label", "group_label", "swept", "facet", "edge", "name"),
@@ -48,12 +52,13 @@ class Tables:
 
     @property
     def varied_keys(self) -> list[str]:
-        return list(takewhile(lambda column: column != "agent", self.scaling.columns))
+        return _varied_columns(self.scaling.columns)
 
     @property
     def cases(self) -> list[dict[str, Any]]:
         """The values of the varied keys, case by case. Without `vary` there is one case, with no keys."""
-        return self.scaling[self.varied_keys].drop_duplicates().to_dict("records") or [{}]
+        values = self.scaling.iloc[:, : len(self.varied_keys)]
+        return values.set_axis(self.varied_keys, axis=1).drop_duplicates().to_dict("records") or [{}]
 
     def of_case(self, varied: dict[str, Any]) -> "Tables":
         """One case's tables, as an experiment without `vary` would have them."""
@@ -80,6 +85,30 @@ class Tables:
         sizes = {name: len(table) for name, table in self._filled().items()}
         return f"Tables({', '.join(f'{name}: {rows:,} rows' for name, rows in sizes.items() if rows)})"
 
+    def _repr_html_(self) -> str:
+        """In a notebook: any failed check, each agent's scores, the claims, and the names of the tables."""
+        parts = [f"<p><strong>{escape(failure)}</strong></p>" for failure in self.failed_checks()]
+        if len(self.summary):
+            parts += [self._scores().to_html(max_rows=40, na_rep=""), "<p>Means over runs, with 95% intervals.</p>"]
+        if len(self.claims):
+            parts.append(self.claims.drop(columns="expected").to_html(index=False, max_rows=40))
+        return "".join([*parts, f"<p><code>{escape(repr(self))}</code></p>"])
+
+    def _scores(self) -> pd.DataFrame:
+        """Agents by metrics, as text."""
+        scores = next(table for table in (self.scaling, self.tuning, self.summary) if len(table))
+        index, rows = [*scores.columns[: len(self.varied_keys)], "agent"], dict[tuple, dict]()
+        for row in scores.to_dict("records"):
+            text = estimate(row["mean"], row["ci_low"], row["ci_high"], METRICS[row["metric"]].is_share)
+            key = tuple(row[name] for name in index)
+            rows.setdefault(key, dict(zip(index, key, strict=True)))[row["metric"]] = text
+        return pd.DataFrame(rows.values()).set_index(index)
+
+    def failed_checks(self) -> list[str]:
+        """A sentence for each learner of the user's that failed its check."""
+        failed = self.checks[self.checks.verdict == "fails"] if len(self.checks) else pd.DataFrame()
+        return list(dict.fromkeys(f"{row.agent} fails its check. {row.detail}" for row in failed.itertuples()))
+
     def optimal_share(self, agent: str) -> float:
         """On an MDP, the share of this agent's runs whose final greedy policy is optimal from the start."""
         best = self.references.value[self.references.name == "optimal_value"].iloc[0]
@@ -91,8 +120,14 @@ class Tables:
 
     @classmethod
     def read(cls, folder: Path, names: Iterable[str]) -> "Tables":
-        files = {name: folder / table_file(name) for name in names}
-        return cls(**{name: (pd.read_parquet if name in LONG_TABLES else read_csv)(files[name]) for name in files})
+        scaling, files = folder / table_file("scaling"), {name: folder / table_file(name) for name in names}
+        varied = _varied_columns(_header(scaling)) if scaling.exists() else []
+        read = {name: pd.read_parquet(f) if name in LONG_TABLES else read_csv(f, varied) for name, f in files.items()}
+        return cls(**read)
+
+
+def _varied_columns(scaling_columns: Iterable[str]) -> list[str]:
+    return [name.removeprefix("varied_") for name in takewhile(lambda name: name != "agent", scaling_columns)]
 
 
 def _with_values(table: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
@@ -116,12 +151,17 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         table.assign(**text).to_csv(temporary, index=False, float_format="%.9g", lineterminator="\n")
 
 
-def read_csv(path: Path) -> pd.DataFrame:
-    """Names stay text, even `1` or `NA`."""
-    table = pd.read_csv(path, dtype=dict.fromkeys(TEXT_COLUMNS, "str"), keep_default_na=False, na_values=[""])
-    return table.assign(
-        **{name: table[name].fillna("").str.removeprefix("'") for name in table if name in TEXT_COLUMNS}
-    )
+def read_csv(path: Path, varied: Sequence[str] = ()) -> pd.DataFrame:
+    """Names stay text, even `1` or `NA`. The leading columns of the varied keys have the type of their values."""
+    text = TEXT_COLUMNS.difference(_header(path)[: len(varied)] if varied else [])
+    table = pd.read_csv(path, dtype=dict.fromkeys(text, "str"), keep_default_na=False, na_values=[""])
+    texts = [name for name in table if name in text or pd.api.types.is_string_dtype(table[name])]
+    return table.assign(**{name: table[name].fillna("").str.removeprefix("'") for name in texts})
+
+
+def _header(path: Path) -> list[str]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return next(csv.reader(file))
 
 
 def _defused(cell: object) -> object:

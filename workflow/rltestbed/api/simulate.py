@@ -1,57 +1,96 @@
 """One experiment, in the calling process."""
 
 import io
+import warnings
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from tqdm import tqdm
 
 from rltestbed.analysis.summarise import summarise
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.agents import Entrant
+from rltestbed.config.experiment import Experiment
 from rltestbed.config.study import Source, build_study
 from rltestbed.core.errors import StudyError
 from rltestbed.pipeline.preflight import try_out
 from rltestbed.simulation.job import Job
 from rltestbed.simulation.runfile import RunFile
 
+Plugin = str | PathLike | type
+QUIET_SECONDS = 3  # shorter work shows no progress bar
+
 
 def simulate(
     environment: dict[str, Any],
     agents: dict[str, dict[str, Any]],
     *,
-    plugins: Iterable[str | PathLike] = (),
+    plugins: Plugin | Iterable[Plugin] = (),
     name: str = "experiment",
+    progress: bool = True,
     **settings: Any,
 ) -> Tables:
     """Run one experiment in this process, and return the tables that the pipeline would write for it.
 
     The arguments are an experiment's keys in a config: `steps=1000`, `seeds=2`, `runs_per_seed=100` and so on.
+    `plugins` are files or classes. A learner of yours that fails its check gives a warning.
     """
+    plugins = [plugins] if isinstance(plugins, str | PathLike | type) else list(plugins)
+    entry = {"environment": _plain(environment, keep_data=True), "agents": _plain(agents)}
+    entry |= {key: _axes(value) if key == "vary" else _plain(value) for key, value in settings.items()}
+    try:
+        experiment = build_study(Source({"plugins": _plain(plugins), "experiments": {name: entry}}, {})).experiments[
+            name
+        ]
+        try_out(experiment)
+    except StudyError as error:
+        raise StudyError(error.message, *error.keys[2 if error.keys[:1] == ("experiments",) else 0 :]) from None
+    tables = _run(experiment, progress)
+    for failure in tables.failed_checks():
+        warnings.warn(failure, stacklevel=2)
+    return tables
+
+
+def _run(experiment: Experiment, progress: bool) -> Tables:
     from rltestbed.simulation.run import run_job  # `load` need not wait for Numba
 
     def run(entrant: Entrant, job: Job) -> RunFile:
+        bar.set_description_str(entrant.label, refresh=False)
         run_job(job, file := io.BytesIO())
+        bar.update(experiment.protocol.runs)
         return RunFile(file)
 
-    entry = {"environment": environment, "agents": agents, **settings}
-    plugins = [plugins] if isinstance(plugins, str | PathLike) else list(plugins)
-    try:
-        study = build_study(Source(_plain({"plugins": plugins, "experiments": {name: entry}}), {}))
-        try_out(study.experiments[name])
-    except StudyError as error:
-        raise StudyError(error.message, *error.keys[2 if error.keys[:1] == ("experiments",) else 0 :]) from None
-    return summarise(study.experiments[name], run)
+    runs = experiment.job_count * experiment.protocol.runs
+    with tqdm(total=runs, unit=" runs", delay=QUIET_SECONDS, leave=False, disable=not progress) as bar:
+        return summarise(experiment, run)
 
 
-def _plain(value: Any) -> Any:
-    """NumPy values, tuples, ranges and paths, as a config would have them."""
+def _axes(vary: Any) -> Any:
+    """Each value of a varied key may be data, though the list of them may itself be an array."""
+    if not isinstance(vary, dict):
+        return vary
+    listed = {
+        key: list(axis) if isinstance(axis, np.ndarray | pd.Series | pd.Index) else axis for key, axis in vary.items()
+    }
+    return _plain(listed, keep_data=True)
+
+
+def _plain(value: Any, keep_data: bool = False) -> Any:
+    """NumPy values, tuples, ranges and paths, as a config would have them. With `keep_data`, matrices stay arrays."""
     if isinstance(value, dict):
-        return {_plain(key): _plain(item) for key, item in value.items()}
+        return {_plain(key): _plain(item, keep_data) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    if isinstance(value, np.ndarray | np.generic):
+        return [_plain(item, keep_data) for item in value]
+    if isinstance(value, np.ndarray | np.generic) and not (keep_data and value.ndim > 1):
         return value.tolist()
+    if isinstance(value, pd.Series | pd.Index):
+        return (
+            _plain(value.to_dict())
+            if keep_data and isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex)
+            else value.tolist()
+        )
     return str(value) if isinstance(value, PurePath) else value

@@ -5,21 +5,20 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from rltestbed.config import tasks
 from rltestbed.config.agents import entrants_of, sweep_size, told_apart
 from rltestbed.config.claims import Claim
 from rltestbed.config.experiment import Experiment
 from rltestbed.config.figures import check_figures
 from rltestbed.config.keys import ExperimentKeys, check_choice, check_names
 from rltestbed.config.metrics import METRICS
+from rltestbed.config.tasks import task_of
 from rltestbed.config.vary import Axis, Value, axes_of, cases_of, describe, path_of
 from rltestbed.core.digests import PACKAGE
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.limits import check_limit
 from rltestbed.core.plugins import blaming_plugins
 from rltestbed.core.settings import Component, canonical
-from rltestbed.environments.environment import Bandit, Environment, Mdp
-from rltestbed.simulation.job import Protocol
+from rltestbed.environments.environment import Environment, Mdp
 
 
 def build_experiment(
@@ -37,7 +36,7 @@ def build_experiment(
                 with under("claims", number):
                     _check_claim(claim, case)
         cases.append(replace(case, varied=varied, claims=list(own.values()), looks=looks))
-    if len({case.task for case in cases}) > 1:
+    if len({type(case.task) for case in cases}) > 1:
         raise StudyError("all cases must be the same kind of task, so that they have the same metrics", "vary")
     whole = replace(cases[0], keys=keys, claims=keys.claims, varied={}, variants=tuple(cases)) if axes else cases[0]
     _check_totals(whole)
@@ -73,8 +72,8 @@ def _build_case(
 ) -> Experiment:
     with under("environment"), blaming_plugins():
         environment = _build_environment(keys.environment, known)
-    protocol = _protocol(keys, environment, keys.runs_per_seed or runs)
-    task = tasks.BANDIT if isinstance(environment, Bandit) else tasks.EPISODES if protocol.episodic else tasks.STEPS
+    task = task_of(environment, keys)
+    protocol = task.protocol(keys, keys.runs_per_seed or runs)
     with under("agents"):
         check_names(keys.agents)
         check_limit("agents in one experiment, sweep points included", sum(map(sweep_size, keys.agents.values())))
@@ -91,7 +90,7 @@ def _build_case(
 
 def _check_ranking(case: Experiment) -> None:
     keys = case.keys
-    check_choice(case.main_metric, case.metrics, "tune" if keys.tune else "metric")
+    _check_metric(case.main_metric, case.metrics, case, "tune" if keys.tune else "metric")
     if keys.tune and keys.metric and canonical(keys.metric) != case.main_metric:
         raise StudyError(f"does not apply, as tune ranks the agents by {keys.tune}", "metric")
     if keys.tune is not None and not any(entrant.swept for entrant in case.entrants):
@@ -114,32 +113,6 @@ def _build_environment(entry: dict, known: list[type[Component]]) -> Environment
     return environment
 
 
-def _protocol(keys: ExperimentKeys, environment: Environment, runs: int) -> Protocol:
-    if isinstance(environment, Bandit):
-        for key in "episodes", "horizon", "discount", "max_episode_steps", "tolerance":
-            if getattr(keys, key) is not None:
-                raise StudyError("applies to MDPs only, and this is a bandit", key)
-        for change in environment.changes:
-            if keys.steps and change.at > keys.steps:
-                raise StudyError(f"step {change.at} is after the last step, {keys.steps}", "environment", "changes")
-    elif keys.discount is None and not keys.horizon:
-        raise StudyError("'discount' is required on an MDP")
-    if (keys.steps is None) == (keys.episodes is None):
-        raise StudyError("give either steps or episodes" if isinstance(environment, Mdp) else "'steps' is required")
-    return Protocol(
-        length=keys.steps or keys.episodes or 0,
-        episodic=keys.episodes is not None,
-        discount=1.0 if keys.discount is None else keys.discount,
-        horizon=keys.horizon or 0,
-        cut_off=keys.horizon
-        or keys.max_episode_steps
-        or (environment.episode_limit() if isinstance(environment, Mdp) else 0),
-        runs=runs,
-        final_fraction=keys.final_fraction,
-        record_runs=min(keys.record_runs, runs),
-    )
-
-
 def _appendix(keys: ExperimentKeys, folder: Path) -> Path | None:
     if keys.appendix is None:
         return None
@@ -149,16 +122,21 @@ def _appendix(keys: ExperimentKeys, folder: Path) -> Path | None:
     return built_in.get(keys.appendix, folder / keys.appendix)
 
 
-def _check_sizes(experiment: Experiment) -> None:
-    protocol, environment = experiment.protocol, experiment.environment
-    jobs = len(experiment.entrants) * len(experiment.seeds)
+def _check_sizes(case: Experiment) -> None:
+    protocol = case.protocol
     check_limit("steps or episodes", protocol.length)
     check_limit("runs for each seed", protocol.runs)
-    if experiment.is_mdp:
-        check_limit("final Q-values in one job (runs × pairs)", protocol.runs * environment.estimates())
+    case.task.check_size(case)
     if protocol.record_runs:
-        traced = jobs * protocol.record_runs * len(protocol.recorded_times()) * (2 * environment.estimates() + 2)
-        check_limit("recorded values in one experiment (record_runs)", traced)
+        points = case.job_count * protocol.record_runs * len(protocol.recorded_times())
+        check_limit("recorded values in one experiment (record_runs)", points * (2 * case.task.estimates(case) + 2))
+
+
+def _check_metric(metric: str, choices: list[str], case: Experiment, key: str) -> None:
+    check_choice(metric, choices, key)
+    if metric == "regret" and not case.task.has_regret(case):
+        why = "Use episodes, or a max_episode_steps of at least steps." if case.keys.steps else "Use return."
+        raise StudyError(f"there is no regret here, as the best possible total is not known. {why}", key)
 
 
 def _check_claim(claim: Claim, experiment: Experiment) -> None:
@@ -174,7 +152,7 @@ def _check_claim(claim: Claim, experiment: Experiment) -> None:
         nearest = min(experiment.protocol.recorded_times(), key=lambda t: abs(t - claim.at))
         raise StudyError(f"{claim.at} is not a recorded time. The nearest is {nearest}.", "at")
     metric = claim.metric or experiment.main_metric
-    check_choice(metric, experiment.curves if claim.at else experiment.metrics, "metric")
+    _check_metric(metric, experiment.curves if claim.at else experiment.metrics, experiment, "metric")
     for key in "near", "within", "above", "below", "by":
         if METRICS[metric].is_share and (bound := getattr(claim, key) or 0) > 1:
             raise StudyError(f"{metric} is a share from 0 to 1: for {bound:g}% write {bound / 100:g}", key)

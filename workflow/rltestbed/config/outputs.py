@@ -12,18 +12,16 @@ def table_file(table: str) -> str:
 
 
 def tables_of(experiment: Experiment) -> list[str]:
+    """Those of any case. `claims` is the last, so that its file shows that the others have been written."""
     always = ["agents", "summary", "runs", "curves", "references", "reference_curves", "comparisons"]
     wanted = {
-        "tuning": experiment.tunes,
         "scaling": bool(experiment.keys.vary),
+        "tuning": experiment.tunes,
         "traces": experiment.protocol.record_runs > 0,
-        "q_values": experiment.is_mdp,
-        "q_curves": _follows_q(experiment),
-        "settling": _follows_q(experiment),
-        "grid": _is_grid(experiment),
-        "weights": _tracks_change(experiment),
-        "first_impressions": _warms_up(experiment),
+        "checks": any(entrant.agent.is_checked() for entrant in experiment.entrants),
     }
+    for case in experiment.cases:
+        wanted |= {table: True for table, applies in case.task.tables(case).items() if applies}
     return [*always, *(table for table, applies in wanted.items() if applies), "claims"]
 
 
@@ -70,9 +68,3 @@ def _tracks_change(experiment: Experiment) -> bool:
         and not bandit.stationary()
         and any(rule.takes_estimator and rule.reads_estimates for rule in rules)
     )
-
-
-def _warms_up(experiment: Experiment) -> bool:
-    bandit, horizon = experiment.environment, experiment.protocol.length
-    pulls = [entrant.agent.warmup_pulls * bandit.estimates() for entrant in experiment.entrants]
-    return isinstance(bandit, Bandit) and bandit.stationary() and any(0 < each < horizon for each in pulls)

@@ -72,15 +72,17 @@ class Study:
     partial: bool  # whether `only` narrows it
     experiments: dict[str, Experiment]
     parts: dict[str, str]  # the description of each part of the report, by its heading
+    all_experiments: dict[str, Experiment]  # with those that `only` leaves out
 
 
 def build_study(source: Source) -> Study:
     folder = source.file.parent if source.file else Path()
     with source.located(), study_in(folder):
         data = _merged(source.data, source.overrides)
-        keys = StudyKeys.parse({key: value for key, value in data.items() if not _holds_anchors(key)})
+        data, classes = _without_classes({key: value for key, value in data.items() if not _holds_anchors(key)})
+        keys = StudyKeys.parse(data)
         with under("plugins"):
-            known = known_components(folder / Path(plugin).expanduser() for plugin in keys.plugins)
+            known = known_components([*(folder / Path(plugin).expanduser() for plugin in keys.plugins), *classes])
         with under("experiments"):
             check_names(keys.experiments)
             for name in keys.experiments:
@@ -98,7 +100,15 @@ def build_study(source: Source) -> Study:
         chosen = {name: each for name, each in experiments.items() if name in keys.only or not keys.only}
         check_limit("jobs", sum(each.job_count for each in chosen.values()))
         output, parts = _output(keys.output, source.file), {part: text or "" for part, text in keys.parts.items()}
-        return Study(source, keys.title, keys.description, output, bool(keys.only), chosen, parts)
+        return Study(source, keys.title, keys.description, output, bool(keys.only), chosen, parts, experiments)
+
+
+def _without_classes(data: dict) -> tuple[dict, list[type]]:
+    """From Python, a plug-in may be a class rather than a file."""
+    if not isinstance(plugins := data.get("plugins"), list):
+        return data, []
+    classes = [plugin for plugin in plugins if isinstance(plugin, type)]
+    return data | {"plugins": [plugin for plugin in plugins if not isinstance(plugin, type)]}, classes
 
 
 def _holds_anchors(key: object) -> bool:
