@@ -53,7 +53,7 @@ class Experiment:
 
     @property
     def metrics(self) -> list[str]:
-        return list(self.task.metrics)
+        return [name for name in self.task.metrics if name not in ("mean_q_error", "episode_length")]
 
     @property
     def curves(self) -> list[str]:
