@@ -3,29 +3,83 @@
 import numpy as np
 import pandas as pd
 
+from rltestbed.environments.environment import Mdp
 from rltestbed.environments.table import END, Table
 from rltestbed.exact.model import model_of
 
+Cell = tuple[int, int]
+DIRECTIONS = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1), "stay": (0, 0)}
+DIRECTIONS |= {"up_left": (-1, -1), "up_right": (-1, 1), "down_left": (1, -1), "down_right": (1, 1)}
+NAME_OF = {move: name for name, move in DIRECTIONS.items()}
 
-def grid_cells(table: Table, picture: list[str], q: np.ndarray) -> pd.DataFrame:
-    """`path` numbers the cells that greedy moves visit from the start, by each move's likeliest way out."""
-    model, q = model_of(table), np.nan_to_num(q)
-    values = model.best(q)
-    greedy = model.ties_for_best(q)
-    best_pair, index = model.a_best_pair(q), {name: state for state, name in enumerate(table.states)}
-    path: dict[int, int] = {}
-    state = int(table.start.argmax())
-    while state != END and state not in path:
-        path[state] = len(path)
-        first, last = table.first_outcome[best_pair[state] : best_pair[state] + 2]
-        leaving = table.probability[first:last] * (table.to[first:last] != state)
-        state = int(table.to[first + leaving.argmax()])
-    cells = []
+
+def grid_table(environment: Mdp, table: Table, q_by_agent: dict[str, np.ndarray]) -> pd.DataFrame:
+    """The cells of each agent's Q-values. With a horizon, those of the first stage at which a cell is reached."""
+    if environment.picture() is None:
+        return pd.DataFrame()
+    model, grids = model_of(table), {}
+    for agent, q in q_by_agent.items():
+        q = np.nan_to_num(q)
+        grids[agent] = solution_cells(environment, table, model.best(q), model.ties_for_best(q))
+    return pd.concat(grids, names=["agent"]).reset_index(0).reset_index(drop=True)
+
+
+def solution_cells(environment: Mdp, table: Table, v: np.ndarray, policy: np.ndarray) -> pd.DataFrame | None:
+    """A row for each cell of the environment's picture, if it has one. `v` is by state, and `policy` by pair."""
+    if (picture := environment.picture()) is None:
+        return None
+    cells = [environment.cell_of(name.partition(" @ ")[0]) for name in table.states]
+    state_in = {cell: state for state, cell in reversed(list(enumerate(cells)))}
+    marks, winds = environment.marks(), environment.winds() or [0] * len(picture[0])
+    path: dict[Cell | None, int] = {}
+    for cell in _path(environment, table, policy, cells):
+        path.setdefault(cell, len(path))
+    rows = []
     for row, text in enumerate(picture):
         for column, symbol in enumerate(text):
-            cell: dict[str, object] = {"row": row, "column": column, "symbol": symbol, "value": np.nan, "moves": ""}
-            if (s := index.get(f"{row},{column}")) is not None:
-                moves = [table.actions[pair] for pair in range(*table.first_pair[s : s + 2]) if greedy[pair]]
-                cell |= {"value": values[s], "moves": " ".join(moves), "path": path.get(s, np.nan)}
-            cells.append(cell)
-    return pd.DataFrame(cells).assign(path_ends=state == END)
+            reward, ends = marks.get(symbol, (np.nan, False))
+            found = {"row": row, "column": column, "symbol": symbol, "value": np.nan, "moves": ""}
+            if (state := state_in.get((row, column))) is not None and not ends:
+                taken = [pair for pair in range(*table.first_pair[state : state + 2]) if policy[pair] > 0]
+                moves = [NAME_OF.get(environment.move_of(table.actions[pair]), "") for pair in taken]  # type: ignore[arg-type]
+                found |= {"value": v[state], "moves": " ".join(filter(None, moves))}
+            rows.append(found | {"path": path.get((row, column), np.nan), "reward": reward, "ends": ends})
+    return pd.DataFrame(rows).assign(wind=np.tile(winds, len(picture)))
+
+
+def _path(environment: Mdp, table: Table, policy: np.ndarray, cells: list[Cell | None]) -> list[Cell | None]:
+    """The cells that the policy's moves lead through. There is no path if some move mostly leads elsewhere."""
+    states, state = {}, int(table.start.argmax())
+    if not table.start.any() or (policy > 0).all():
+        return []
+    while state != END and state not in states:
+        first, last = table.first_pair[state : state + 2]
+        states[state] = pair = first + int(policy[first:last].argmax())
+        outcomes = slice(*table.first_outcome[pair : pair + 2])
+        to, chances = table.to[outcomes], table.probability[outcomes]
+        state = int(max(to, key=lambda each: chances[to == each].sum()))
+        if chances[to == state].sum() <= 0.5:
+            return []
+    path = [cells[each] for each in states]
+    return path + (_exit(environment, path[-1], table.actions[pair]) if state == END else [])
+
+
+def _exit(environment: Mdp, cell: Cell | None, action: str) -> list[Cell | None]:
+    """The table says only that an episode ends. This is the exit at which the move and the wind aim, if any."""
+    picture, move = environment.picture(), environment.move_of(action)
+    if not (picture and cell and move):
+        return []
+    column = min(max(cell[1] + move[1], 0), len(picture[0]) - 1)
+    wind = environment.winds()[cell[1]] if environment.winds() else 0
+    row = min(max(cell[0] + move[0] - wind, 0), len(picture) - 1)
+    return [(row, column)] if environment.marks().get(picture[row][column], (0, False))[1] else []
+
+
+def grid_cells(table: Table, picture: list[str], q: np.ndarray) -> pd.DataFrame:
+    """Until `mdps.py` calls `grid_table`."""
+    from types import SimpleNamespace
+
+    grid = SimpleNamespace(picture=lambda: picture, winds=list, move_of=DIRECTIONS.get)
+    grid.marks = lambda: {"G": (0.0, True), "C": (0.0, False)}
+    grid.cell_of = lambda name: tuple(map(int, name.split(",")))
+    return grid_table(grid, table, {"": q}).drop(columns="agent")  # type: ignore[arg-type]

@@ -1,14 +1,13 @@
-"""The kinds of figure, which of them an experiment gets, and its `figures` key.
+"""An experiment's figures: the automatic ones, or those of its `figures` key."""
 
-A kind is drawn by the function `plot_<kind>`. Planning reads this file, so it imports no Matplotlib.
-"""
-
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from rltestbed.agents.agent import Agent
+from rltestbed.config.figure_kinds import KINDS, curve_of, is_possible
+from rltestbed.config.vary import axes_of
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.settings import Name, Settings, canonical, one_or_many
 from rltestbed.environments.environment import Bandit
@@ -16,7 +15,6 @@ from rltestbed.environments.environment import Bandit
 if TYPE_CHECKING:
     from rltestbed.config.experiment import Experiment
 
-MOST_CURVES, FEWEST_POINTS, MOST_Q_CURVES = 12, 6, 8
 Names = Annotated[list[Name], Field(min_length=1), BeforeValidator(one_or_many, json_schema_input_type=str | list[str])]
 Limits = Annotated[list[float], Field(min_length=2, max_length=2)]
 
@@ -43,158 +41,133 @@ class FigureKeys(Settings):
         return {"name": data} if isinstance(data, str) else data
 
 
-class Kind(NamedTuple):
-    tables: list[str]  # those that it reads, beside `agents`. It cannot be drawn without the first
-    needs: str  # what an experiment must have for it
-    caption: str
-    automatic: Callable[["Experiment"], bool]
-
-
 def figures_of(experiment: "Experiment") -> list[str]:
     """The names of an experiment's figures, the leading one first."""
     return [figure.name for figure in figure_keys(experiment)]
 
 
 def figure_keys(experiment: "Experiment") -> list[FigureKeys]:
-    """The figures, each with its kind filled in."""
-    if (given := getattr(experiment.keys, "figures", None)) is not None:
-        return [figure.model_copy(update={"kind": _kind(figure, experiment)}) for figure in given]
-    names = [name for name in _possible(experiment) if KINDS[name].automatic(experiment)]
-    if _varies(experiment):
-        names = ["scaling"]
-    elif "sensitivity" in names and experiment.main_metric != "regret" and experiment.tunes:
-        names.sort(key=lambda name: name != "sensitivity")
-    return [FigureKeys(name=name, kind=name) for name in names]
-
-
-def curve_of(metric: str, curves: list[str]) -> str | None:
-    """The curve that shows how a metric of whole runs came about."""
-    if metric == "reward" and "mean_reward" in curves:
-        return "mean_reward"
-    return next((name for name in (metric, metric.partition("_")[2]) if name in curves), None)
+    """The figures, with their kinds, metrics and cases filled in."""
+    if experiment.keys.figures is None:
+        return [_completed(FigureKeys(name=kind), experiment) for kind in _automatic(experiment)]
+    return [_completed(figure, experiment) for figure in experiment.keys.figures]
 
 
 def check_figures(experiment: "Experiment") -> None:
-    """Refuse a `figures` key that could not be drawn."""
+    """Refuse a figure that could not be drawn."""
+    from rltestbed.config.keys import check_names  # which imports this file
+
+    names = [figure.name for figure in experiment.keys.figures or []]
+    for number, figure in enumerate(experiment.keys.figures or []):
+        with under(number):
+            if figure.name in names[:number]:
+                raise StudyError(f"two figures are named '{figure.name}'", "name")
+            if figure.name.lower().endswith((".png", ".pdf")):
+                raise StudyError("leave the extension out, as both a PNG and a PDF are written", "name")
+            with under("name"):
+                check_names(names[: number + 1])
+            _check(_completed(figure, experiment), experiment)
 
 
-def _kind(figure: FigureKeys, experiment: "Experiment") -> str:
-    if figure.kind or figure.name in KINDS:
-        return canonical(figure.kind or figure.name)
-    return "scaling" if _varies(experiment) and not figure.where else "curves"
-
-
-def _possible(experiment: "Experiment") -> list[str]:
-    from rltestbed.config.outputs import tables_of  # which imports the experiment, and so this file
-
-    tables = tables_of(experiment)
-    possible = [name for name, kind in KINDS.items() if kind.tables[0] in tables]
-    return [name for name in possible if name != "sensitivity" or _longest_sweep(experiment)]
-
-
-def _varies(experiment: "Experiment") -> bool:
-    return bool(getattr(experiment.keys, "vary", None))
-
-
-def _longest_sweep(experiment: "Experiment") -> int:
-    values: dict[tuple[str, str], set] = {}
+def check_colours(experiment: "Experiment") -> None:
     for entrant in experiment.entrants:
-        for key, value in entrant.swept.items():
-            if type(value) in (int, float):
-                values.setdefault((entrant.group, key), set()).add(value)
-    return max(map(len, values.values()), default=0)
+        if entrant.color and not re.fullmatch(r"#([0-9a-fA-F]{3}){1,2}", entrant.color):
+            from matplotlib import colors  # only a study that names a colour waits for it
+
+            if not colors.is_color_like(entrant.color) or entrant.color.lower() == "none":
+                hint = suggest(entrant.color, [*colors.TABLEAU_COLORS, *colors.CSS4_COLORS])
+                message = f"'{entrant.color}' is not a colour's name, or a code such as \"#0072B2\". {hint}"
+                raise StudyError(message, "agents", entrant.group, "color")
 
 
-def _crowded(experiment: "Experiment") -> bool:
-    """Whether a sweep has too many points to give each a line."""
-    return not experiment.tunes and len(experiment.entrants) > MOST_CURVES and _longest_sweep(experiment) > 1
+def named_agents(names: Iterable[str], group_of: dict[str, str]) -> list[str]:
+    """The agents that these names mean. A sweep's name means all its points."""
+    agents = []
+    for name in names:
+        if not (found := [agent for agent, group in group_of.items() if name in (agent, group)]):
+            hint = suggest(name, dict.fromkeys([*group_of.values(), *group_of]))
+            raise StudyError(f"there is no agent '{name}'. {hint}", "agents")
+        agents += found
+    return list(dict.fromkeys(agents))
 
 
-def _has_curves(experiment: "Experiment") -> bool:
-    return curve_of(experiment.main_metric, experiment.curves) is not None and not _crowded(experiment)
+def _automatic(experiment: "Experiment") -> list[str]:
+    if experiment.keys.vary:
+        return ["scaling"]
+    kinds = [kind for kind in KINDS if is_possible(kind, experiment) and KINDS[kind].automatic(experiment)]
+    if _is_parameter_study(experiment):
+        kinds.sort(key=lambda kind: kind != "sensitivity")
+    return kinds
 
 
-def _has_sweep(experiment: "Experiment") -> bool:
-    points = _longest_sweep(experiment)
-    return points >= FEWEST_POINTS or (points > 1 and (experiment.tunes or not _has_curves(experiment)))
-
-
-def _shows_values(experiment: "Experiment") -> bool:
-    """A tuned or crowded experiment asks about settings, and a grid shows its own values."""
-    learners = any(isinstance(entrant.agent, Agent) for entrant in experiment.entrants)
-    staged = getattr(experiment.keys, "horizon", None)
-    return learners and not (experiment.tunes or staged or _crowded(experiment) or "grid" in _possible(experiment))
-
-
-def _follows_values(experiment: "Experiment") -> bool:
-    few = experiment.environment.estimates() <= MOST_Q_CURVES
-    return few and "q_curves" in _possible(experiment) and _shows_values(experiment)
-
-
-def _names_arms(experiment: "Experiment") -> bool:
+def _is_parameter_study(experiment: "Experiment") -> bool:
+    """Tuned rules on a steady bandit all end near the best reward, so their settings say more than their curves."""
     bandit = experiment.environment
-    return isinstance(bandit, Bandit) and not all(name.isdigit() for name in bandit.arm_names())
+    return (
+        experiment.tunes and experiment.main_metric == "reward" and isinstance(bandit, Bandit) and bandit.stationary()
+    )
 
 
-KINDS = {
-    "scaling": Kind(
-        ["scaling", "references"],
-        "`vary`",
-        "Means with 95% intervals at each value.",
-        _varies,
-    ),
-    "curves": Kind(
-        ["curves", "reference_curves"],
-        "curves",
-        "Means over runs, with 95% intervals.",
-        _has_curves,
-    ),
-    "sensitivity": Kind(
-        ["summary", "tuning"],
-        "an agent with a list of numbers to sweep",
-        "Means over all runs at each setting, with 95% intervals.",
-        _has_sweep,
-    ),
-    "spread": Kind(
-        ["summary", "references"],
-        "runs",
-        "How much runs differ, and how well their mean is known.",
-        lambda experiment: not (_has_curves(experiment) or _has_sweep(experiment)),
-    ),
-    "pulls": Kind(
-        ["pulls"],
-        "a bandit",
-        "How often each arm was pulled: means over runs, with 95% intervals.",
-        _names_arms,
-    ),
-    "grid": Kind(
-        ["grid"],
-        "a grid",
-        "State values and greedy moves: exact, and from each agent's mean Q-values. Single runs may differ.",
-        lambda experiment: not _crowded(experiment),
-    ),
-    "q_curves": Kind(
-        ["q_curves", "q_values", "summary"],
-        "a small MDP",
-        "Mean Q-values over up to 100 runs of each seed, with 95% intervals, against the exact values.",
-        _follows_values,
-    ),
-    "q_values": Kind(
-        ["q_values"],
-        "an MDP",
-        "Each pair's final Q-value, averaged over runs, against its exact value.",
-        lambda experiment: _shows_values(experiment) and not _follows_values(experiment),
-    ),
-    "weights": Kind(
-        ["weights"],
-        "a bandit that changes, and an agent with a step size",
-        "The weight that an arm's estimate gives to each of its past rewards, and to its initial value.",
-        lambda experiment: not (experiment.tunes or _crowded(experiment)),
-    ),
-    "single_runs": Kind(
-        ["traces"],
-        "a bandit and `record_runs`",
-        "Runs picked from the recorded ones as the clearest cases, so they are not typical.",
-        lambda experiment: not experiment.is_mdp,
-    ),
-}
+def _completed(figure: FigureKeys, experiment: "Experiment") -> FigureKeys:
+    axes, where = axes_of(experiment.keys.vary), {}
+    with under("where"):
+        for key, value in (figure.where or {}).items():
+            if key not in axes:
+                raise StudyError(f"'{key}' is not a key of vary. {suggest(key, axes) if axes else ''}".strip())
+            where[key] = axes[key].value_of(value)
+    metrics = [canonical(metric) for metric in figure.metrics or []]
+    if figure.kind or figure.name in KINDS:
+        kind = canonical(figure.kind or figure.name)
+    elif len(where) < len(axes):
+        kind = "scaling"
+    elif all(curve_of(metric, experiment.curves) for metric in metrics or [experiment.main_metric]):
+        kind = "curves"
+    else:
+        kind = "sensitivity" if is_possible("sensitivity", experiment) else "spread"
+    if kind not in KINDS:
+        raise StudyError(f"'{kind}' is not known. {suggest(kind, KINDS)}", "kind")
+    if kind != "scaling":
+        where = {key: axis.values[-1] for key, axis in axes.items()} | where
+    if "{metrics}" in KINDS[kind].caption:
+        metrics = metrics or _usual_metrics(kind, figure, experiment)
+    if kind == "curves":
+        metrics = [m if m in experiment.curves else curve_of(m, experiment.curves) or m for m in metrics]
+    return figure.model_copy(update={"kind": kind, "metrics": list(dict.fromkeys(metrics)), "where": where})
+
+
+def _usual_metrics(kind: str, figure: FigureKeys, experiment: "Experiment") -> list[str]:
+    """The one that ranks the agents. A bandit's rewards lie close together, so the book adds the choices."""
+    if kind != "curves":
+        return [experiment.main_metric]
+    if experiment.keys.figures is None and _is_parameter_study(experiment):
+        return ["regret"]
+    curve = curve_of(experiment.main_metric, experiment.curves) or experiment.curves[0]
+    return [curve, "optimal_action"] if curve == "reward" and not (experiment.is_mdp or figure.width) else [curve]
+
+
+def _check(figure: FigureKeys, experiment: "Experiment") -> None:
+    kind = str(figure.kind)
+    if figure.metrics and "{metrics}" not in KINDS[kind].caption:
+        raise StudyError(f"does not apply to a figure of kind {kind}", "metrics")
+    known = experiment.curves if kind == "curves" else experiment.metrics
+    for metric in figure.metrics or []:
+        if metric not in known and metric in experiment.metrics:
+            raise StudyError(f"{metric} has no curve. Use kind: spread, or with a sweep kind: sensitivity.", "metrics")
+        if metric not in known:
+            raise StudyError(f"'{metric}' is not known here. {suggest(metric, known)}", "metrics")
+    case = next(each for each in experiment.cases if (figure.where or {}).items() <= each.varied.items())
+    if not is_possible(kind, experiment if kind == "scaling" else case):
+        raise StudyError(f"a figure of kind {kind} needs {KINDS[kind].needs}")
+    if kind == "scaling" and len(figure.where or {}) == len(experiment.keys.vary):
+        raise StudyError("leaves no varied key to draw along", "where")
+    agents = named_agents(figure.agents or [], {entrant.name: entrant.group for entrant in experiment.entrants})
+    if kind == "sensitivity" and len(agents) == 1:
+        raise StudyError("must name a sweep, or several of its points", "agents")
+    for axis in "xy":
+        scale, limits = getattr(figure, f"{axis}scale"), getattr(figure, f"{axis}lim")
+        if kind == "grid" and (scale or limits):
+            raise StudyError("does not apply to a grid", f"{axis}{'scale' if scale else 'lim'}")
+        if limits and limits[0] == limits[1]:
+            raise StudyError("must be two different numbers", f"{axis}lim")
+        if limits and scale == "log" and min(limits) <= 0:
+            raise StudyError("must be above 0 on a log axis", f"{axis}lim")

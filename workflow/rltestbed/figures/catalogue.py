@@ -1,43 +1,57 @@
-"""Each of the pipeline's figures: the tables that it needs, and how it is drawn from them."""
+"""Draws and describes an experiment's figures for the pipeline. A caption needs no Matplotlib."""
 
-from collections.abc import Callable
 from pathlib import Path
-
-from matplotlib.figure import Figure
+from typing import TYPE_CHECKING
 
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.experiment import Experiment
-from rltestbed.config.figures import KINDS, figure_keys
-from rltestbed.config.outputs import OPENING_ROUNDS, tables_of
-from rltestbed.figures.curves import plot_curves, plot_spread
-from rltestbed.figures.estimates import plot_single_runs, plot_weights
-from rltestbed.figures.grids import plot_grid
-from rltestbed.figures.q_values import plot_q_curves, plot_q_values
-from rltestbed.figures.sensitivity import plot_sensitivity
+from rltestbed.config.figure_kinds import KINDS
+from rltestbed.config.figures import FigureKeys, figure_keys
+from rltestbed.config.looks import panels_of
+from rltestbed.config.metrics import METRICS
+from rltestbed.config.outputs import tables_of
+from rltestbed.config.vary import describe
+from rltestbed.core.errors import StudyError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
-def draw(figure: str, experiment: Experiment, folder: Path) -> Figure:
-    time = "Episode" if experiment.protocol.episodic else "Step"
-    second = "greedy_value" if experiment.is_mdp else "final_optimal_action"
-    spread = list(dict.fromkeys([experiment.main_metric, experiment.metrics[0], second]))[:2]
-    opening = OPENING_ROUNDS * experiment.environment.estimates()
-    recipes: dict[str, tuple[Callable[..., Figure], list[str], dict]] = {
-        "curves": (plot_curves, ["curves", "reference_curves"], {}),
-        "opening": (plot_curves, ["curves"], {"metrics": ["optimal_action"], "until": opening}),
-        "spread": (plot_spread, ["summary", "references"], {"metrics": spread}),
-        "sensitivity": (plot_sensitivity, ["summary", "tuning"], {"metric": experiment.main_metric}),
-        "q_curves": (plot_q_curves, ["q_curves", "q_values"], {"time": time}),
-        "q_values": (plot_q_values, ["q_values"], {}),
-        "grid": (plot_grid, ["grid"], {}),
-        "weights": (plot_weights, ["weights"], {}),
-        "single_runs": (plot_single_runs, ["traces"], {}),
-    }
-    plot, names, options = recipes[figure]
-    names = [name for name in ["agents", *names] if name in tables_of(experiment)]
-    tables = Tables.read(folder, names)
-    return plot(**{name: getattr(tables, name) for name in names}, **options)
+def draw(name: str, experiment: Experiment, folder: Path) -> "Figure":
+    from rltestbed.figures import plots, sheet
+
+    figure = _named(name, experiment)
+    names = [table for table in ("agents", *KINDS[str(figure.kind)].tables) if table in tables_of(experiment)]
+    options = {key: value for key, value in figure if value and key not in ("name", "kind", "caption")}
+    try:
+        return getattr(plots, f"plot_{figure.kind}")(Tables.read(folder, names), **options)
+    except StudyError as error:  # only the runs show, for example, that a function returns no table
+        return sheet.notice(f"Nothing to draw: {error}", figure.width)
 
 
 def caption(name: str, experiment: Experiment) -> str:
-    figure = next(each for each in figure_keys(experiment) if each.name == name)
-    return figure.caption or KINDS[str(figure.kind)].caption
+    figure = _named(name, experiment)
+    if figure.caption:
+        return figure.caption
+    titles = [METRICS[m].curve_title if figure.kind == "curves" else METRICS[m].title for m in figure.metrics or []]
+    text = KINDS[str(figure.kind)].caption.format(
+        metrics=" and ".join(
+            titles[:1] + [title[0].lower() + title[1:] if title[1].islower() else title for title in titles[1:]]
+        ),
+        time="episode" if experiment.protocol.episodic else "step",
+        varied=" and ".join(key for key in experiment.keys.vary if key not in (figure.where or {})),
+    )
+    notes = [f"At {describe(figure.where)}."] if figure.where else []
+    if figure.kind != "sensitivity" and not figure.agents:
+        lines, drawn = len(experiment.groups if experiment.tunes else experiment.entrants), panels_of(experiment)
+        notes += ["Each agent at its chosen setting."] if experiment.tunes else []
+        notes += [f"{shown} of the {lines:,} agents, evenly spaced."] if (shown := sum(map(len, drawn))) < lines else []
+    return " ".join([text, *notes])
+
+
+def _named(name: str, experiment: Experiment) -> FigureKeys:
+    from rltestbed.config.figures import _completed
+
+    name = "curves" if name == "opening" else name
+    fallback = _completed(FigureKeys(name=name), experiment)  # until the pipeline asks config.figures for the names
+    return next((figure for figure in figure_keys(experiment) if figure.name == name), fallback)

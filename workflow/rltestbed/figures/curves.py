@@ -1,161 +1,144 @@
-"""Learning curves, and the spread across runs."""
+"""Learning curves."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from rltestbed.config.figure_kinds import curve_of
 from rltestbed.config.metrics import METRICS
-from rltestbed.figures import style
-from rltestbed.figures.style import EXACT, INK, OWN_LIMIT, RANDOM, Look, Sheet, styled
+from rltestbed.core.errors import StudyError
+from rltestbed.figures.arguments import chosen_metrics, plot, ranking_metric
+from rltestbed.figures.axes import band, drawable, is_near, label_metric, reference_line, set_scale, tick_label
+from rltestbed.figures.looks import Look, by_facet, limit_colours, looks_of
+from rltestbed.figures.sheet import Sheet
+from rltestbed.figures.style import GREY, INK, OWN_LIMIT
 
-WINDOWS = 150
-LOG_TIME_BEYOND = 20_000
+FEWEST_POINTS, MOST_POINTS, MOST_DETAILS, LOG_TIME_BEYOND = 25, 200, 100, 20_000
 
 
-@styled
+@plot
 def plot_curves(
+    sheet: Sheet,
     curves: pd.DataFrame,
     agents: pd.DataFrame | None = None,
     reference_curves: pd.DataFrame | None = None,
     metrics: list[str] | None = None,
     until: int | None = None,
-) -> Figure:
-    """Means with 95% bands: a column for each metric (by default the first three), and up to six agents a row."""
-    time = "Episode" if (curves.metric == "return").any() else "Step"
-    metrics = metrics or list(curves.metric.unique()[:3])
-    looks, curves = style.looks_of(curves, agents), curves[curves.t <= until] if until else curves
-    shown = curves[curves.agent.isin(list(looks)) & curves.metric.isin(metrics)]
-    lines = {key: _windowed(rows) for key, rows in shown.groupby(["agent", "metric"], sort=False)}
-    scales = {metric: _scale(metric, [lines[agent, metric] for agent in looks]) for metric in metrics}
-    sheet = Sheet(max(3.4 * len(metrics), 7))
-    for facet in style.by_facet(looks):
-        drawn = {metric: _on_scale(reference_curves, metric, facet, scales[metric]) for metric in metrics}
-        keys = {key["label"]: key for each in drawn.values() for key, _ in each}
-        exact = [Line2D([], [], **key | ({"color": INK} if "own" in label else {})) for label, key in keys.items()]
-        sheet.legend([*(each.handle() for each in facet.values()), *exact])
-        for panel, metric in zip(sheet.row(len(metrics)), metrics, strict=True):
-            for agent, look in facet.items():
-                style.band(panel, lines[agent, metric].t, lines[agent, metric], look)
-            for key, rows in drawn[metric]:
-                panel.plot(rows.t, rows.value, **key)
-            _frame(panel, metric, time, curves.t.max(), scales[metric], [rows.value for _, rows in drawn[metric]])
-    return sheet.finish()
+) -> None:
+    """Means over time with 95% bands: a panel for each metric, by default the one that ranks the agents."""
+    known = list(curves.metric.unique())
+    time, leading = "Episode" if "return" in known else "Step", curve_of(ranking_metric(curves, agents), known)
+    metrics = [metrics] if isinstance(metrics, str) else metrics or [leading or known[0]]
+    metrics = chosen_metrics([each if each in known else curve_of(each, known) or each for each in metrics], curves, [])
+    looks = looks_of(curves, agents)
+    shown = curves[curves.agent.isin(list(looks)) & curves.metric.isin(metrics) & (curves.t <= (until or np.inf))]
+    if shown.empty:
+        raise StudyError(f"none of these agents has a curve of {' or '.join(metrics)}")
+    facets = by_facet({agent: look for agent, look in looks.items() if agent in set(shown.agent.unique())})
+    for facet in facets:
+        handles = [look.handle() for look in facet.values()]
+        for panel, metric in zip(sheet.panels(len(metrics)), metrics, strict=True):
+            rows = shown[shown.metric == metric]  # all facets share their limits
+            references = _references(reference_curves, metric, facet, rows)
+            rate = any("Robbins" in line["label"] for line, _ in references)
+            log_time = (sheet.scales["x"] or "log" * bool(rate or rows.t.max() > LOG_TIME_BEYOND)) == "log"
+            set_scale(panel, "x", "log" if log_time else "linear", whole=True)
+            count = _point_count(rows)
+            for agent, own in rows[rows.agent.isin(list(facet))].groupby("agent", sort=False):
+                own = _thinned(own, count, log_time)
+                band(panel, own.t, own, facet[agent], sparse=True)
+            for line, own in references:
+                own = own.iloc[_places(own.t.to_numpy(), MOST_POINTS, log_time)]
+                panel.plot(own.t, own.value, **line)
+                handles.append(Line2D([], [], **line | ({"color": INK} if "own" in line["label"] else {})))
+            panel.set_xlabel(time)
+            if len(rows) and rows.t.max() > 1:
+                first = max(rows.t.max() / 100, 1) if rate and not sheet.scales["x"] else 1  # the rate is a late slope
+                panel.set_xlim(first if log_time else -0.01 * rows.t.max(), rows.t.max())
+            _frame(panel, metric, rows, [own.value.max() for _, own in references], sheet.scales["y"])
+        sheet.legend(handles)
 
 
-def reference_key(name: str, own_colour: str | None) -> dict[str, Any]:
-    if own_colour:
-        return OWN_LIMIT | {"color": own_colour, "label": "Agent's own limit"}
-    if name.startswith("random"):
-        return RANDOM | {"label": "Random play"}
-    if name.startswith("lai_robbins"):
-        return RANDOM | {"color": INK, "label": "Lai-Robbins rate"}
-    return EXACT | {"label": "Best possible mean"}
+def _thinned(rows: pd.DataFrame, count: int, log_time: bool) -> pd.DataFrame:
+    """Some of the recorded times. Nothing is smoothed, as the tables hold no interval for a smoothed curve.
 
-
-def _scale(metric: str, lines: list[pd.DataFrame]) -> tuple[float, float, bool]:
-    """The range to show, and whether it leaves out a start so poor that it would flatten all the rest."""
-    rows = pd.concat(lines)
-    rows = rows[np.isfinite(rows["mean"])]
-    if rows.empty:
-        return 0.0, 1.0, False
-    low, high, later = (rows["mean"].min(), rows["mean"].max(), rows["mean"][rows.t > 0.08 * rows.t.max()].min())
-    if metric == "return" and high - low > 5 * (high - later) > 0:
-        return later - 0.3 * (high - later), high, True
-    return low, high, False
-
-
-def _on_scale(references: pd.DataFrame | None, metric: str, looks: dict[str, Look], scale: tuple) -> list[tuple]:
-    if references is None or references.empty:
-        return []
-    low, high, _ = scale
-    wanted = references[(references.metric == metric) & references.agent.isin(["", *looks])]
-    colours = style.limit_colours(dict(wanted[wanted.agent != ""].groupby("agent").value.last()), looks)
-    return [
-        (reference_key(name, colours.get(agent)), _windowed(rows))
-        for (name, agent), rows in wanted.groupby(["name", "agent"], sort=False)
-        if low - (high - low) / 2 <= rows.value.iloc[-1] <= high + (high - low)
-    ]
-
-
-def _windowed(rows: pd.DataFrame) -> pd.DataFrame:
-    """Means over short windows, where single times would be too many to see. The first times stay as they are.
-
-    The mean of the bands is wider than a window's own interval, so it errs on the safe side.
+    A spike or a jump that is far beyond the noise is kept, wherever it falls.
     """
-    t = rows.t.to_numpy()
-    starts = (np.geomspace if t[-1] > LOG_TIME_BEYOND else np.linspace)(1, t[-1], WINDOWS, endpoint=False).round()
-    starts = np.union1d(np.arange(min(len(t), 20)), np.searchsorted(t, starts))
-    sizes = np.diff(starts, append=len(t))
-    return pd.DataFrame(
-        {key: np.add.reduceat(rows[key].to_numpy(float), starts) / sizes for key in rows.select_dtypes("number")}
-    )
+    t, mean, width = rows.t.to_numpy(), drawable(rows["mean"]), drawable(rows.ci_high - rows.ci_low)
+    places = _places(t, count, log_time)
+    visible = np.fmax(1.5 * np.maximum(width, np.median(width)), 0.03 * _range(mean))
+    for _ in range(MOST_DETAILS):
+        missed = np.nan_to_num(np.abs(mean - np.interp(t, t[places], mean[places])) - visible)
+        if missed.max() <= 0:
+            break
+        places = np.union1d(places, [missed.argmax()])
+    return rows.iloc[places]
 
 
-def _frame(panel: Axes, metric: str, time: str, horizon: int, scale: tuple, references: list[pd.Series]) -> None:
-    low, high, clipped = scale
-    low, high = (min([low, *(each.min() for each in references)]), max([high, *(each.max() for each in references)]))
-    if METRICS[metric].is_share:
-        low, high = 0, 1 if high > 0.6 else high
-        style.as_percent(panel.yaxis)
-    margin = 0.05 * (high - low) or 0.05 * abs(high) or 0.05
-    panel.set(xlabel=time, ylabel=METRICS[metric].curve_title + (" (start cut off)" if clipped else ""))
-    if abs(margin) < 1e290:
-        panel.set_ylim(low - margin, high + margin)
-    if horizon > LOG_TIME_BEYOND:
-        style.log_x(panel)
+def _places(t: np.ndarray, count: int, log_time: bool) -> np.ndarray:
+    """Evenly spaced along the axis, with more near the start, where learning is quick."""
+    even = np.geomspace(1, t[-1], 2 * count) if log_time else np.linspace(1, t[-1], count)
+    early = np.geomspace(1, max(2 * t[-1] / count, 1), count // 5)
+    return np.unique(np.searchsorted(t, np.concatenate([even, early]).round()).clip(max=len(t) - 1))
 
 
-@styled
-def plot_spread(
-    summary: pd.DataFrame,
-    agents: pd.DataFrame | None = None,
-    references: pd.DataFrame | None = None,
-    metrics: list[str] | None = None,
-) -> Figure:
-    """How much runs differ (pale bars) apart from how well their mean is known (dark marks)."""
-    metrics, looks = metrics or list(summary.metric.unique()[:2]), style.looks_of(summary, agents)
-    sheet = Sheet(left=style.text_width(each.label for each in looks.values()) + 0.3)
-    exact = [] if references is None else [row for row in references.itertuples() if not row.agent]
-    scales = {metric: summary[(summary.metric == metric) & summary.agent.isin(list(looks))] for metric in metrics}
-    exact = [row for row in exact if row.metric in scales and _is_near(row.value, scales[row.metric])]
-    keys = {key["label"]: key for key in (reference_key(row.name, None) for row in exact)}
-    sheet.legend(
-        [
-            Line2D([], [], color=INK, marker="o", label="Mean, with its 95% interval"),
-            Line2D([], [], color=INK, linestyle="", marker="|", markersize=10, label="Median"),
-            Line2D([], [], color="#888888", linewidth=9, alpha=0.6, solid_capstyle="butt", label="Middle half of runs"),
-            Line2D([], [], color="#888888", linewidth=9, alpha=0.25, solid_capstyle="butt", label="Middle 90% of runs"),
-            *(Line2D([], [], **key) for key in keys.values()),
-        ]
-    )
-    panels, y = sheet.row(len(metrics), height=0.3 * len(looks) + 0.2, gap=0.35), np.arange(len(looks))
-    for panel, metric in zip(panels, metrics, strict=True):
-        rows = scales[metric].set_index("agent").loc[list(looks)].select_dtypes("number")
-        rows, colours = rows.where(rows.abs() < 1e290), [each.colour for each in looks.values()]
-        panel.hlines(y, rows.q05, rows.q95, colors=colours, linewidth=11, alpha=0.25)
-        panel.hlines(y, rows.q25, rows.q75, colors=colours, linewidth=11, alpha=0.5)
-        panel.hlines(y, rows.ci_low, rows.ci_high, colors=INK)
-        panel.plot(rows["mean"], y, "o", color=INK, markersize=3.5)
-        panel.plot(rows["median"], y, "|", color=INK, markersize=11)
-        for row in y[rows["mean"].isna()]:
-            infinite = rows.infinite.iloc[row]
-            cause = f"not finite in {infinite:,.0f} of {rows.runs.iloc[row]:,.0f} runs" if infinite else "overflowed"
-            panel.text(0.5, row, cause, transform=panel.get_yaxis_transform(), ha="center", va="center", fontsize=8)
-        for reference in (row for row in exact if row.metric == metric):
-            panel.axvline(reference.value, **reference_key(reference.name, None))
-        panel.set_yticks(y, [each.label for each in looks.values()]) if panel is panels[0] else panel.set_yticks([])
-        panel.set(xlabel=METRICS[metric].title, ylim=(len(looks) - 0.4, -0.6))
-        panel.grid(False, axis="y")
+def _point_count(rows: pd.DataFrame) -> int:
+    """The more that neighbouring times jump about, the fewer can be drawn before the lines turn into a smear."""
+    later = rows[rows.t > 0.05 * rows.t.max()]
+    jumps = [np.median(np.abs(np.diff(drawable(own), 2))) for _, own in later.groupby("agent")["mean"] if len(own) > 2]
+    noise = np.fmax.reduce([0.0, *jumps]) / (_range(drawable(later["mean"])) or 1)
+    return int(np.clip(np.nan_to_num(2 / noise if noise else MOST_POINTS), FEWEST_POINTS, MOST_POINTS))
+
+
+def _range(values: np.ndarray) -> float:
+    return float(np.nan_to_num(np.fmax.reduce(values, initial=np.nan) - np.fmin.reduce(values, initial=np.nan)))
+
+
+def _references(
+    references: pd.DataFrame | None, metric: str, looks: dict[str, Look], curves: pd.DataFrame
+) -> list[tuple[dict[str, Any], pd.DataFrame]]:
+    """The exact lines that are near enough to the curves to share their axis."""
+    if references is None or curves.empty:
+        return []
+    wanted = references[(references.metric == metric) & references.agent.isin(["", *looks])]
+    colours = limit_colours(dict(wanted[wanted.agent != ""].groupby("agent").value.last()), looks)
+    lines = []
+    for (name, agent), rows in wanted.groupby(["name", "agent"], sort=False):
+        rows = rows if len(rows) <= 2 else rows[rows.t <= curves.t.max()]
+        if is_near(rows.value.iloc[-1], _settled(metric, curves)):
+            own = OWN_LIMIT | {"color": colours.get(agent), "label": "Agent's own limit"}
+            lines.append((own if agent else reference_line(name), rows))
+    return lines
+
+
+def _settled(metric: str, rows: pd.DataFrame) -> np.ndarray:
+    """The means, less the first returns if those are so poor that they would flatten all the rest."""
+    means = drawable(rows["mean"])
+    later = means[(rows.t > 0.08 * rows.t.max()) & ~np.isnan(means)]
+    if metric == "return" and len(later) and later.max() - np.nanmin(means) > 5 * np.ptp(later) > 0:
+        return means[means >= later.min() - 0.3 * np.ptp(later)]
+    return means[~np.isnan(means)]
+
+
+def _frame(panel: Axes, metric: str, rows: pd.DataFrame, references: list[float], scale: str | None) -> None:
+    means, last = _settled(metric, rows), drawable(rows["mean"][rows.t == rows.t.max()])
+    label_metric(panel, metric, last if metric == "regret" else means, title=METRICS[metric].curve_title)
+    if not len(means):
+        panel.text(0.5, 0.5, "No finite values", transform=panel.transAxes, ha="center", color=GREY)
+    elif scale == "linear" or (panel.get_yscale() == "linear" and not scale):
+        set_scale(panel, "y", "linear")
+        low, high = min([means.min(), *references]), max([means.max(), *references])
+        if (first := np.nanmin(drawable(rows["mean"]))) < means.min():
+            note = f"↓ starts as low as {tick_label(float(f'{first:.3g}'))}"
+            panel.text(0.98, 0.02, note, transform=panel.transAxes, ha="right", va="bottom", color=GREY)
         if METRICS[metric].is_share:
-            style.as_percent(panel.xaxis)
-    return sheet.finish()
-
-
-def _is_near(value: float, rows: pd.DataFrame) -> bool:
-    values = rows[["q05", "mean", "q95"]].to_numpy(float)
-    values = values[np.isfinite(values)]
-    return bool(len(values)) and abs(value - np.clip(value, values.min(), values.max())) <= np.ptp(values) + 1e-9
+            low, high = 0, 1 if high > 0.6 else high
+        margin = 0.05 * (high - low) or 0.05 * abs(high) or 0.05
+        panel.set_ylim(low - margin, high + margin)
+    elif means.max() > 0:
+        set_scale(panel, "y", "log")
+        ends = last[last > 0] if metric == "regret" else []  # regret starts at 0, which a log axis cannot reach
+        panel.set_ylim(max([means[means > 0].min() / 1.2, min(ends, default=0) / 30]), means.max() * 1.3)

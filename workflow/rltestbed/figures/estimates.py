@@ -2,66 +2,76 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from rltestbed.figures import style
-from rltestbed.figures.style import EXACT, INK, Sheet, styled
+from rltestbed.core.errors import StudyError
+from rltestbed.figures.arguments import plot
+from rltestbed.figures.axes import drawable, set_scale
+from rltestbed.figures.looks import COLOURS, by_facet, looks_of
+from rltestbed.figures.sheet import Sheet
+from rltestbed.figures.style import EXACT, INK
 
-BEST_ARM, OTHER_ARMS = style.COLOURS[0], "#c4c4c4"
+BEST_ARM, OTHER_ARMS = COLOURS[0], "#c4c4c4"
 RUN = ["seed", "run"]
+MOST_AGENTS, MOST_ARMS = 3, 50
 
 
-@styled
-def plot_weights(weights: pd.DataFrame, agents: pd.DataFrame | None = None) -> Figure:
+@plot
+def plot_weights(sheet: Sheet, weights: pd.DataFrame, agents: pd.DataFrame | None = None) -> None:
     """The weight of each past reward, and of the initial value, in an arm's estimate."""
-    sheet = Sheet(7)
-    for facet in style.by_facet(style.looks_of(weights, agents)):
-        sheet.legend([look.handle() for look in facet.values()])
-        (panel,) = sheet.row(1)
+    if not (looks := looks_of(weights, agents)):
+        raise StudyError("none of these agents keeps an estimate with a step size")
+    for facet in by_facet(looks):
+        (panel,), last = sheet.panels(), weights.pull.max()
         for agent, look in facet.items():
             rows = weights[weights.agent == agent]
-            panel.plot(rows.pull[1:], rows.weight[1:], color=look.colour, marker=look.marker, markersize=3)
+            panel.plot(rows.pull[1:], rows.weight[1:], **look.line())
             panel.plot(0, rows.weight.iloc[0], color=look.colour, marker=look.marker, markersize=7, fillstyle="none")
-        last = weights.pull.max()
         panel.set_xticks(range(0, last + 1, 5), ["Q₁", *map(str, range(5, last + 1, 5))])
         panel.set(xlabel="Pull (Q₁ is the initial value)", ylabel=f"Weight after {last} pulls")
-    return sheet.finish()
+        sheet.legend([look.handle() for look in facet.values()])
 
 
-@styled
-def plot_single_runs(traces: pd.DataFrame, agents: pd.DataFrame | None = None) -> Figure:
+@plot
+def plot_single_runs(sheet: Sheet, traces: pd.DataFrame, agents: pd.DataFrame | None = None) -> None:
     """Every arm's estimate in two recorded runs. The agents in a row meet the same problem."""
-    looks = dict(list(style.looks_of(traces, agents).items())[:4])
-    sheet = Sheet()
-    sheet.legend(
-        [
-            Line2D([], [], color=BEST_ARM, linewidth=2, label="Estimate of the best arm"),
-            Line2D([], [], color=INK, label="Of its main rival"),
-            Line2D([], [], color=OTHER_ARMS, label="Of the other arms"),
-            Line2D([], [], label="True means", **EXACT),
-        ]
-    )
+    if "state" in traces:
+        raise StudyError("plot_single_runs draws the runs of a bandit, and these are of an MDP")
+    with_estimates = traces[~np.isnan(_by_arm(traces, "q")).all(axis=1)]
+    if not (looks := dict(list(looks_of(with_estimates, agents).items())[:MOST_AGENTS])):
+        raise StudyError("none of these agents keeps estimates to draw")
     first_agent = next(iter(looks))
-    for (seed, run), story in _examples(traces[traces.agent == first_agent]).items():
-        panels = sheet.row(len(looks), 2.2, gap=0.5, above=0.42)
+    examples = list(_examples(traces[traces.agent == first_agent]).items())
+    for number, ((seed, run), story) in enumerate(
+        examples[: max(len(sheet.given) // len(looks), 1) if sheet.given else 2]
+    ):
+        panels = sheet.panels(len(looks), narrowest=2.1, aspect=0.62)
         panels[0].set_ylabel("Estimate")
         problem = traces[(traces.seed == seed) & (traces.run == run)]
         marked = _rival_and_best(problem[problem.agent == first_agent])
         for panel, (agent, look) in zip(panels, looks.items(), strict=True):
             rows = problem[problem.agent == agent]
-            q, means = _by_arm(rows, "q"), _by_arm(rows, "mean")
-            panel.plot(rows.t, q[:, :50], color=OTHER_ARMS, linewidth=0.8)
+            q, means = drawable(_by_arm(rows, "q")), _by_arm(rows, "mean")
+            panel.plot(rows.t, q[:, :MOST_ARMS], color=OTHER_ARMS, linewidth=0.8)
             for arm, colour, width in zip(marked, (INK, BEST_ARM), (1.2, 2), strict=True):
                 panel.plot(rows.t, q[:, arm], color=colour, linewidth=width)
-                panel.plot(rows.t, means[:, arm], color=colour, linestyle=EXACT["linestyle"], linewidth=1)
+                panel.plot(rows.t, means[:, arm], **EXACT | {"color": colour})
             told = story if agent == first_agent else f"the same problem (seed {seed}, run {run})"
-            panel.set(title=f"{style.wrapped(look.label, 36)}:\n{told}", xlabel="Step")
-            style.log_x(panel)
+            panel.set_title(f"{look.label}:\n{told}", loc="left")
+            panel.set_xlabel("Step")
+            set_scale(panel, "x", "log")
         low, high = np.transpose([panel.get_ylim() for panel in panels])
         for panel in panels:
             panel.set_ylim(low.min(), high.max())
-    return sheet.finish()
+        if not number:
+            sheet.legend(
+                [
+                    Line2D([], [], color=BEST_ARM, linewidth=2, label="Best arm"),
+                    Line2D([], [], color=INK, label="Its main rival"),
+                    Line2D([], [], color=OTHER_ARMS, label="Other arms"),
+                    Line2D([], [], label="True means", **EXACT),
+                ]
+            )
 
 
 def _by_arm(rows: pd.DataFrame, prefix: str) -> np.ndarray:
@@ -89,8 +99,8 @@ def _examples(traces: pd.DataFrame) -> dict[tuple, str]:
         elif best not in later and q[-1, best] < means[best]:
             losses[key] = lost
     stories = (
-        (recoveries, "recovers from overrating a worse arm"),
-        (losses, "never returns to an underrated best arm"),
+        (recoveries, "recovers from an overrated arm"),
+        (losses, "abandons an underrated best arm"),
     )
     examples = {max(found, key=found.__getitem__): story for found, story in stories if found}
     return examples or {tuple(traces[RUN].iloc[0]): "its first recorded run"}

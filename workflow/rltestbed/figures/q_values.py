@@ -2,72 +2,87 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from rltestbed.figures import style
-from rltestbed.figures.style import COLOURS, EXACT, INK, OWN_LIMIT, Sheet, styled
+from rltestbed.core.errors import StudyError
+from rltestbed.figures.arguments import plot
+from rltestbed.figures.axes import band, drawable, set_scale
+from rltestbed.figures.looks import COLOURS, by_facet, limit_colours, looks_of
+from rltestbed.figures.sheet import Sheet
+from rltestbed.figures.style import EXACT, INK, OWN_LIMIT
 
-VERDICTS = {"matches": (COLOURS[0], "o"), "under-visited": ("#999999", "x"), "differs": (COLOURS[1], "D")}
-VERDICTS["undecided"] = COLOURS[3], "s"
-COLUMNS = 4
+VERDICTS = {"matches": (COLOURS[0], "o"), "differs": (COLOURS[1], "D")}
+NO_VERDICT = ("#999999", "x"), (COLOURS[3], "s"), (COLOURS[4], "+"), (COLOURS[2], "^")
 
 
-@styled
+@plot
 def plot_q_curves(
-    q_curves: pd.DataFrame, q_values: pd.DataFrame, agents: pd.DataFrame | None = None, time: str = "Step"
-) -> Figure:
-    """Each Q-value of a small MDP on a log time axis, with Q* and any other fixed point drawn in."""
+    sheet: Sheet,
+    q_curves: pd.DataFrame,
+    q_values: pd.DataFrame | None = None,
+    agents: pd.DataFrame | None = None,
+    time: str | None = None,
+    pairs: list[tuple[str, str]] | None = None,
+) -> None:
+    """Each Q-value of a small MDP over time, with Q* and any other fixed point. `pairs` picks (state, action)s."""
+    if q_values is None:
+        raise StudyError("plot_q_curves needs the `q_values` table, which holds the exact values")
     lines = dict(iter(q_curves.groupby(["agent", "state", "action"], sort=False)))
     exact = q_values.set_index(["agent", "state", "action"]).sort_index()
-    pairs = list(dict.fromkeys(zip(q_curves.state, q_curves.action, strict=True)))
+    known = list(dict.fromkeys((state, action) for _, state, action in lines))
+    pairs = [(str(state), str(action)) for state, action in pairs] if pairs else known
+    if unknown := [pair for pair in pairs if pair not in known]:
+        raise StudyError(f"{unknown[0]} is not a pair of this MDP, such as {known[0]}", "pairs")
     elsewhere = ~np.isclose(exact.fixed_point, exact.optimal) & exact.fixed_point.notna()
-    sheet = Sheet()
-    for facet in style.by_facet(style.looks_of(q_curves, agents)):
-        keys = [*(look.handle() for look in facet.values()), Line2D([], [], label="Q*", **EXACT)]
-        if elsewhere[list(facet)].any():
-            keys.append(Line2D([], [], color=INK, label="Agent's own fixed point", **OWN_LIMIT))
-        sheet.legend(keys)
-        for first in range(0, len(pairs), COLUMNS):
-            row = pairs[first : first + COLUMNS]
-            height = 2.1 if len(pairs) <= COLUMNS else 1.4
-            panels = sheet.row(len(row), height, gap=0.55, columns=min(len(pairs), COLUMNS), above=0.22, below=0.5)
-            panels[0].set_ylabel("Q-value")
-            for panel, (state, action) in zip(panels, row, strict=True):
-                limits = {agent: exact.fixed_point[agent, state, action] for agent in facet}
-                colours = style.limit_colours(limits, facet)
-                for agent, look in facet.items():
-                    rows = lines[agent, state, action]
-                    style.band(panel, rows.t, rows, look)
-                    if elsewhere[agent, state, action]:
-                        panel.axhline(limits[agent], color=colours[agent], **OWN_LIMIT)
-                panel.axhline(exact.optimal[agent, state, action], **EXACT)
-                panel.set(title=style.wrapped(f"Q({state}, {action})", 26), xlabel=time)
-                style.log_x(panel)
-    return sheet.finish()
+    for facet in by_facet(_looks(q_curves, agents)):
+        handles = [*(look.handle() for look in facet.values()), Line2D([], [], label="Q*", **EXACT)]
+        panels = sheet.panels(
+            len(pairs), narrowest=1.7 if len(pairs) > 2 else 2.8, aspect=1.2 if 2 < len(pairs) <= 4 else 0
+        )
+        panels[0].set_ylabel("Q-value")
+        for panel, (state, action) in zip(panels, pairs, strict=True):
+            set_scale(panel, "x", "log")
+            limits = {agent: exact.fixed_point[agent, state, action] for agent in facet}
+            colours = limit_colours(limits, facet)
+            for agent, look in facet.items():
+                rows = lines[agent, state, action]
+                band(panel, rows.t, rows, look, sparse=True)
+                if elsewhere[agent, state, action]:
+                    panel.axhline(limits[agent], color=colours[agent], **OWN_LIMIT)
+                    handles.append(Line2D([], [], color=INK, label="Agent's own fixed point", **OWN_LIMIT))
+            panel.axhline(exact.optimal[agent, state, action], **EXACT)
+            panel.set_title(f"Q({state}, {action})", loc="left")
+            panel.set_xlabel(time or ("Episode" if agents is not None and agents.episodic.iloc[0] else "Step"))
+        sheet.legend(handles)
 
 
-@styled
-def plot_q_values(q_values: pd.DataFrame, agents: pd.DataFrame | None = None) -> Figure:
+@plot
+def plot_q_values(sheet: Sheet, q_values: pd.DataFrame, agents: pd.DataFrame | None = None) -> None:
     """Each pair's final mean against the agent's fixed point (Q* if it has none), marked by verdict."""
-    looks = list(style.looks_of(q_values, agents).items())
-    columns = min(len(looks), COLUMNS)
-    sheet = Sheet(max(2.5 * columns, 7))
-    keys = [Line2D([], [], linestyle="", color=c, marker=m, label=verdict) for verdict, (c, m) in VERDICTS.items()]
-    sheet.legend([*keys, Line2D([], [], label="Exact", **EXACT)])
-    for first in range(0, len(looks), COLUMNS):
-        row = looks[first : first + COLUMNS]
-        panels = sheet.row(len(row), 2.2, gap=0.6, columns=max(columns, 2), above=0.55)
-        panels[0].set_ylabel("Learned Q-value")
-        for panel, (agent, look) in zip(panels, row, strict=True):
-            rows = q_values[q_values.agent == agent]
-            known = rows.fixed_point.notna().all()
-            x, matching = rows.fixed_point if known else rows.optimal, (rows.verdict == "matches").sum()
-            for verdict, (colour, marker) in VERDICTS.items():
-                marked = rows.verdict == verdict
-                marks: dict = {"color": colour, "marker": marker, "markersize": 3, "rasterized": len(rows) > 5000}
-                panel.plot(x[marked], rows["mean"][marked], linestyle="", alpha=0.8, **marks)
-            panel.plot([x.min(), x.max()], [x.min(), x.max()], **EXACT)
-            title = f"{style.wrapped(look.label, 28)}\n{matching:,} of {len(rows):,} match"
-            panel.set(title=title, xlabel="Own fixed point" if known else "Q*")
-    return sheet.finish()
+    looks = _looks(q_values, agents)
+    q_values = q_values[q_values.agent.isin(list(looks))]
+    found = sorted(q_values.verdict.unique())
+    marks = {verdict: VERDICTS[verdict] for verdict in VERDICTS if verdict in found}
+    marks |= {v: NO_VERDICT[i % len(NO_VERDICT)] for i, v in enumerate(v for v in found if v not in VERDICTS)}
+    panels = sheet.panels(len(looks), narrowest=2.1)
+    panels[0].set_ylabel("Learned Q-value")
+    handles = []
+    for panel, (agent, look) in zip(panels, looks.items(), strict=True):
+        rows = q_values[q_values.agent == agent]
+        known = rows.fixed_point.notna().all()
+        x, y = drawable(rows.fixed_point if known else rows.optimal), drawable(rows["mean"])
+        for verdict, (colour, marker) in marks.items():
+            marked = (rows.verdict == verdict).to_numpy()
+            dots: dict = {"color": colour, "marker": marker, "markersize": 3.5, "rasterized": len(rows) > 5000}
+            handles += panel.plot(x[marked], y[marked], linestyle="", alpha=0.8, label=verdict.capitalize(), **dots)
+        ends = np.fmin.reduce(x), np.fmax.reduce(x)
+        handles += panel.plot(ends, ends, label="Exact", **EXACT)
+        panel.set_title(look.label, loc="left")
+        panel.set_xlabel("Its own fixed point" if known and not np.allclose(x, rows.optimal) else "Q*")
+    sheet.legend(handles)
+
+
+def _looks(table: pd.DataFrame, agents: pd.DataFrame | None) -> dict:
+    if not (looks := looks_of(table, agents)):
+        raise StudyError("none of these agents has Q-values to draw")
+    return looks

@@ -1,108 +1,149 @@
 """How a metric depends on swept settings."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from rltestbed.config.agents import SYMBOLS, show
+from rltestbed.config.agents import SYMBOLS, show, show_setting
 from rltestbed.config.metrics import METRICS
-from rltestbed.figures import style
-from rltestbed.figures.style import INK, OWN_LIMIT, Sheet, styled
+from rltestbed.core.errors import StudyError
+from rltestbed.figures.arguments import chosen_metrics, plot, ranking_metric
+from rltestbed.figures.axes import band, drawable, label_metric, name_ticks, scale_x_for
+from rltestbed.figures.looks import DASHES, MARKERS, Look, distinct, look
+from rltestbed.figures.sheet import Sheet
+from rltestbed.figures.style import INK, OWN_LIMIT
 
-MOST_TICKS = 12
+MOST_LINES, MOST_LEVELS = 12, 6
+RING: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": 10, "markerfacecolor": "none"}
+RING |= {"markeredgecolor": INK, "label": "Chosen on the even seeds"}
 
 
-@styled
+class Sweep(NamedTuple):
+    """An agent's points. One setting runs along the axis, and each combination of the others is a line."""
+
+    rows: pd.DataFrame  # with the place on the axis as `x`
+    across: str
+    others: list[str]
+    title: str  # of the axis
+
+    def lines(self) -> list[pd.DataFrame]:
+        return [rows for _, rows in self.rows.groupby(self.others, sort=False)] if self.others else [self.rows]
+
+
+@plot
 def plot_sensitivity(
-    summary: pd.DataFrame, agents: pd.DataFrame, tuning: pd.DataFrame | None = None, metric: str | None = None
-) -> Figure:
-    """A curve for each agent with one swept setting, and a heat map for each with more."""
-    metric = metric or summary.metric.iloc[0]
+    sheet: Sheet,
+    summary: pd.DataFrame,
+    agents: pd.DataFrame | None = None,
+    tuning: pd.DataFrame | None = None,
+    metrics: list[str] | str | None = None,
+) -> None:
+    """A metric against the swept settings, all on one axis. An agent with no sweep is a level."""
+    if agents is None:
+        raise StudyError("plot_sensitivity needs the `agents` table, which holds the settings")
+    for metric in chosen_metrics(metrics, summary, [ranking_metric(summary, agents)]):
+        _draw(sheet, summary, agents, tuning, metric)
+
+
+def _draw(sheet: Sheet, summary: pd.DataFrame, agents: pd.DataFrame, tuning: pd.DataFrame | None, metric: str) -> None:
     points = agents.merge(summary.loc[summary.metric == metric, ["agent", "mean", "ci_low", "ci_high"]], on="agent")
-    keys = {key for swept in points.swept for key in swept.split()}
-    points = points.assign(**{key: points[key].map(show) for key in keys})  # as text, however they were read
-    points["chosen"] = points.agent.isin([] if tuning is None or tuning.empty else tuning.agent)
-    groups = [rows for _, rows in points[points.swept != ""].groupby("group", sort=False)]
-    numeric = [rows for rows in groups if any(_numbers(rows[key]).notna().any() for key in rows.swept.iloc[0].split())]
-    groups = numeric or groups  # a sweep over learners alone is no curve
-    curves = [rows for rows in groups if " " not in rows.swept.iloc[0]]
-    levels = {row.mean: style.look(row.label, row.look) for row in points[points.swept == ""][:6].itertuples()}
-    legend = [Line2D([], [], color=look.colour, label=look.label, **OWN_LIMIT) for look in levels.values() if curves]
-    if points.chosen.any():
-        legend.append(Line2D([], [], linestyle="", label="Chosen on the even seeds", **_RING, markersize=11))
-    sheet = Sheet(10 if len(curves) > 1 else 7, left=0.75 if len(curves) == len(groups) else 1.6, right=0.3)
-    if legend:
-        sheet.legend(legend)
-    panels: list[Axes] = []
-    for first in range(0, len(curves), 4):
-        panels += sheet.row(len(curves[first : first + 4]), columns=min(len(curves), 4), gap=0.25, above=0.35)
-        panels[first].set_ylabel(METRICS[metric].title)
-    for number, (panel, rows) in enumerate(zip(panels, curves, strict=True)):
-        _curve(panel, rows)
-        for level, look in levels.items():
-            panel.axhline(level, color=look.colour, **OWN_LIMIT)
-        if number:
-            panel.sharey(panels[0])
-        panel.tick_params(labelleft=number % 4 == 0)
-        if METRICS[metric].is_share:
-            style.as_percent(panel.yaxis)
-    if panels:
-        panels[0].autoscale(axis="y")
-    for rows in groups:
-        if " " in rows.swept.iloc[0]:
-            _heat_map(sheet, rows, metric)
-    return sheet.finish()
+    points["chosen"] = points.agent.isin([] if tuning is None else tuning.agent)
+    sweeps = [sweep for _, rows in points.groupby("group", sort=False) if (sweep := _sweep(rows))]
+    if not sweeps:
+        raise StudyError("no agent sweeps a number, so there is nothing to draw. Give a setting a list of values.")
+    levels = points[~points.group.isin([sweep.rows.group.iloc[0] for sweep in sweeps]) & points["mean"].notna()]
+    together = len(sweeps) > 1 and sum(len(sweep.lines()) for sweep in sweeps) <= MOST_LINES
+    for part in [sweeps] if together or len(sheet.given) == 1 else [[sweep] for sweep in sweeps]:
+        if len(part) == 1 and len(part[0].lines()) > MOST_LINES:
+            _heat_map(sheet, part[0], metric)
+        else:
+            _lines(sheet, part, levels[:MOST_LEVELS], metric)
 
 
-_RING: dict = {"marker": "o", "markerfacecolor": "none", "markeredgecolor": INK}
-
-
-def _curve(panel: Axes, rows: pd.DataFrame) -> None:
-    key = rows.swept.iloc[0]
-    x = _numbers(rows[key])
-    if x.isna().any() or (x.min() <= 0 and np.ptp(np.diff(np.sort(x)).round(9)) > 0):
-        rows = rows if x.isna().any() else rows.iloc[np.argsort(x)]
-        x = pd.Series(range(len(rows)), rows.index)  # categories, or an uneven grid that has no logarithm
-        panel.set_xticks(x, list(rows[key]))
-    elif x.min() > 0 and x.max() >= 8 * x.min():
-        style.log_x(panel)
-        step, chosen = -(-len(x) // 4), rows.chosen.to_numpy()[np.argsort(x)].argmax()
-        marked = np.sort(x)[chosen % step :: step]
-        panel.set_xticks(marked, [style.tick_label(float(f"{value:.3g}")) for value in marked])
-    x = x.sort_values()
-    rows, look = rows.loc[x.index], style.look("", rows.look.iloc[0])
-    style.band(panel, x, rows, look if rows.chosen.any() else look._replace(colour=INK), markevery=1, markersize=5)
-    panel.plot(x[rows.chosen], rows["mean"][rows.chosen], linestyle="", **_RING, markersize=11)
-    panel.margins(0.08)
-    panel.set(title=style.wrapped(rows.group_label.iloc[0], 30), xlabel=_axis_title(key))
-
-
-def _heat_map(sheet: Sheet, rows: pd.DataFrame, metric: str) -> None:
-    """The setting with the most values runs across; each combination of the others is a row."""
-    across, *others = sorted(rows.swept.iloc[0].split(), key=lambda key: -rows[key].nunique())
-    rows = rows.sort_values([*others, across], key=_numbers, kind="stable")
-    x, columns = pd.factorize(rows[across])
-    y, lines = pd.factorize(rows[others].agg(", ".join, axis=1))
-    values = np.full((len(lines), len(columns)), np.nan)
-    values[y, x] = rows["mean"].where(np.isfinite(rows["mean"]))
-    (panel,) = sheet.row(1, height=min(0.4 * len(lines) + 0.6, 5), above=0.4, beside=1.0)
-    image = panel.imshow(
-        values, aspect="auto", origin="lower", cmap="viridis" if METRICS[metric].sign > 0 else "viridis_r"
+def _sweep(rows: pd.DataFrame) -> Sweep | None:
+    keys = rows.swept.iloc[0].split()
+    rows = rows.assign(**{key: rows[key].map(show) for key in keys})  # as text, however they were read
+    if not (numeric := [key for key in keys if _numbers(rows[key]).nunique() > 1]):
+        return None
+    sizes = {key: rows[key].nunique() for key in numeric}
+    across = (
+        "step_size" if sizes.get("step_size", 0) >= min(max(sizes.values()), 4) else max(sizes, key=sizes.__getitem__)
     )
-    sheet.figure.colorbar(image, panel.inset_axes((1.03, 0, 0.03, 1)), label=METRICS[metric].title)
-    for axis, labels in (panel.xaxis, columns), (panel.yaxis, lines):
-        step = -(-len(labels) // MOST_TICKS)
-        axis.set_ticks(range(0, len(labels), step), list(labels[::step]))
-    if max(len(columns), len(lines)) <= MOST_TICKS:
-        for column, line in zip(x, y, strict=True):
-            bright = np.mean(image.cmap(image.norm(values[line, column]))[:3]) > 0.45
-            text = style.tick_label(float(f"{values[line, column]:.3g}"))
-            panel.text(column, line, text, ha="center", va="center", fontsize=8, color=INK if bright else "white")
-    panel.plot(x[rows.chosen], y[rows.chosen], linestyle="", **_RING, markersize=28)
-    panel.set(title=style.wrapped(rows.group_label.iloc[0]), xlabel=_axis_title(across))
-    panel.set_ylabel(", ".join(map(_axis_title, others)))
+    x, title = _numbers(rows[across]), SYMBOLS.get(across, across.replace("_", " "))
+    if x.min() >= 0.5 and x.max() < 1 and 1 - x.min() >= 8 * (1 - x.max()):  # such as 0.9, 0.99, 0.999
+        x, title = 1 - x, f"1 − {title}"
+    others = [key for key in keys if key != across and rows[key].nunique() > 1]
+    rows = rows.assign(x=x).sort_values([*others, "x"], key=_numbers, kind="stable")
+    return Sweep(rows, across, others, title)
+
+
+def _lines(sheet: Sheet, sweeps: list[Sweep], levels: pd.DataFrame, metric: str) -> None:
+    (panel,), titles = sheet.panels(), list(dict.fromkeys(sweep.title for sweep in sweeps))
+    firsts = pd.concat([sweep.rows[:1] for sweep in sweeps])
+    numbers = iter(distinct([*firsts.group_look, *levels.look], [*firsts.color, *levels.color]))
+    handles = []
+    for sweep in sweeps:
+        own = look(sweep.rows.group_label.iloc[0], next(numbers), sweep.rows.color.iloc[0])
+        for rows, each in zip(sweep.lines(), _looks(sweep, own, alone=len(sweeps) == 1), strict=True):
+            each = each._replace(label=each.label + f" ({sweep.title})" * (len(titles) > 1))
+            band(panel, rows.x[rows.x.notna()], rows[rows.x.notna()], each)
+            handles.append(each.handle())
+            for row in rows[rows.x.isna()].itertuples():  # a word among the numbers, such as sample_average
+                handles.append(_level(panel, row, each._replace(label=row.label)))
+        if len(sweeps) == 1 and sweep.others:
+            panel.set_title(own.label, loc="left")
+    handles += [_level(panel, row, look(row.label, next(numbers), row.color)) for row in levels.itertuples()]
+    points = pd.concat([sweep.rows for sweep in sweeps])
+    if len(chosen := points[points.chosen & points.x.notna()]):
+        handles += panel.plot(chosen.x, drawable(chosen["mean"]), **RING)
+    scale_x_for(panel, [sweep.rows.x.dropna().to_numpy(float) for sweep in sweeps])
+    label_metric(panel, metric, [*points["mean"], *levels["mean"]])
+    panel.set_xlabel(_axis_title(sweeps[0]) if len(titles) == 1 else f"Setting: {', '.join(titles)}")
+    sheet.legend(handles)
+
+
+def _looks(sweep: Sweep, own: Look, alone: bool) -> list[Look]:
+    """Beside other agents, a sweep's lines share its colour. On their own, they run from dark to light."""
+    if not sweep.others:
+        return [own]
+    labels = [", ".join(show_setting(key, rows[key].iloc[0]) for key in sweep.others) for rows in sweep.lines()]
+    if not alone or sweep.rows.color.iloc[0]:
+        return [
+            Look(label if alone else f"{own.label}, {label}", own.colour, MARKERS[i % len(MARKERS)], DASHES[i % 4])
+            for i, label in enumerate(labels)
+        ]
+    if len(sweep.others) > 1 or _numbers(sweep.rows[sweep.others[0]]).isna().any():
+        return [look(label, i) for i, label in enumerate(labels)]
+    colours = colormaps["viridis"](np.linspace(0, 0.85, len(labels)))
+    return [Look(label, tuple(colours[i]), MARKERS[i % len(MARKERS)]) for i, label in enumerate(labels)]
+
+
+def _level(panel: Axes, row: Any, own: Look) -> Line2D:
+    if np.isfinite(drawable([row.ci_low, row.ci_high])).all():
+        panel.axhspan(row.ci_low, row.ci_high, color=own.colour, alpha=0.1, linewidth=0)
+    return panel.axhline(float(drawable(row.mean)), color=own.colour, label=own.label, **OWN_LIMIT)
+
+
+def _heat_map(sheet: Sheet, sweep: Sweep, metric: str) -> None:
+    """For a sweep with too many lines to tell apart."""
+    rows = sweep.rows
+    x, columns = pd.factorize(rows[sweep.across])
+    y, lines = pd.factorize(rows[sweep.others].agg(", ".join, axis=1))
+    values = np.full((len(lines), len(columns)), np.nan)
+    values[y, x] = drawable(rows["mean"])
+    (panel,) = sheet.panels()
+    colours = "viridis" if METRICS[metric].sign > 0 else "viridis_r"
+    sheet.colour_bar(panel.imshow(values, colours, aspect="auto", origin="lower"), METRICS[metric].title)
+    name_ticks(panel, "x", list(columns), most=int(1.2 * sheet.width))
+    name_ticks(panel, "y", list(lines), most=8)
+    if rows.chosen.any():
+        sheet.legend(panel.plot(x[rows.chosen], y[rows.chosen], **RING))
+    panel.set_title(rows.group_label.iloc[0], loc="left")
+    panel.set(xlabel=_name(sweep.across), ylabel=", ".join(map(_name, sweep.others)))
     panel.grid(False)
 
 
@@ -110,5 +151,11 @@ def _numbers(values: pd.Series) -> pd.Series:
     return pd.to_numeric(values, errors="coerce")
 
 
-def _axis_title(key: str) -> str:
-    return f"{key} ({SYMBOLS[key]})" if key in SYMBOLS else key
+def _axis_title(sweep: Sweep) -> str:
+    return sweep.title if sweep.title.startswith("1 − ") else _name(sweep.across)
+
+
+def _name(key: str) -> str:
+    words = key.replace("_", " ")
+    words = words.capitalize() if len(words) > 1 else words
+    return f"{words} ({SYMBOLS[key]})" if key in SYMBOLS else words

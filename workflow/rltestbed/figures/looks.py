@@ -1,0 +1,76 @@
+"""How each agent is drawn: its label, colour, marker and dash."""
+
+from collections.abc import Iterable
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import to_hex
+from matplotlib.lines import Line2D
+
+from rltestbed.config.looks import LINES_PER_PANEL
+from rltestbed.figures.style import INK
+
+# The first six are Okabe and Ito's colour-blind-safe set.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#666666", "#5B2C8D", "#8C510A", "#999933")
+MARKERS = "osD^vPX<>p"
+DASHES = ("-", (0, (4, 1.2)), (0, (1, 1)), (0, (4, 1, 1, 1)))
+
+
+class Look(NamedTuple):
+    label: str
+    colour: Any
+    marker: str
+    dash: Any = "-"
+    facet: str = ""
+
+    def line(self) -> dict[str, Any]:
+        marks = {"marker": self.marker, "markeredgecolor": "white", "markeredgewidth": 0.4, "markersize": 4.8}
+        return marks | {"color": self.colour, "linestyle": self.dash, "label": self.label}
+
+    def handle(self) -> Line2D:
+        return Line2D([], [], **self.line())
+
+
+def look(label: str, number: int, colour: str = "", facet: str = "") -> Look:
+    rounds, place = divmod(number, len(COLOURS))
+    return Look(label, colour or COLOURS[place], MARKERS[place], DASHES[rounds % len(DASHES)], facet)
+
+
+def looks_of(data: pd.DataFrame, agents: pd.DataFrame | None) -> dict[str, Look]:
+    """The looks of the agents to draw: those that `agents` marks as shown, or without it all those in the data."""
+    present = list(data.agent.unique())
+    if agents is None:
+        return {name: look(name, i, facet=str(i // LINES_PER_PANEL)) for i, name in enumerate(present)}
+    looks = {}
+    shown = agents[agents.shown & agents.agent.isin(present)]
+    for facet, rows in shown.groupby("facet", sort=False):
+        for row, number in zip(rows.itertuples(), distinct(rows.look, rows.color), strict=True):
+            looks[row.agent] = look(row.label, number, row.color, facet)
+            if row.color:  # a sweep's points share the colour that it was given
+                dash = DASHES[list(rows.agent[rows.color == row.color]).index(row.agent) % len(DASHES)]
+                looks[row.agent] = looks[row.agent]._replace(dash=dash)
+    return {agent: looks[agent] for agent in shown.agent}
+
+
+def distinct(numbers: Iterable[int], given_colours: Iterable[str]) -> list[int]:
+    """The same looks, but that a free one replaces any that comes again, or whose colour the user gave to another."""
+    numbers, colours = list(numbers), [to_hex(colour).upper() if colour else "" for colour in given_colours]
+    taken = {COLOURS.index(colour) for colour in colours if colour in COLOURS}
+    free = (number for number in count() if number not in {*numbers, *taken})
+    return [
+        next(free) if number in numbers[:i] or (number in taken and not colours[i]) else number
+        for i, number in enumerate(numbers)
+    ]
+
+
+def by_facet(looks: dict[str, Look]) -> list[dict[str, Look]]:
+    facets = sorted({each.facet for each in looks.values()}, key=lambda facet: (len(facet), facet))
+    return [{agent: each for agent, each in looks.items() if each.facet == facet} for facet in facets]
+
+
+def limit_colours(limits: dict[str, float], looks: dict[str, Look]) -> dict[str, Any]:
+    """A limit takes its agent's colour. One that several share is black, as their lines would hide each other."""
+    values = list(limits.values())
+    return {a: INK if np.isclose(values, limit).sum() > 1 else looks[a].colour for a, limit in limits.items()}
