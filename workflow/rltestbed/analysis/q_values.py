@@ -69,12 +69,15 @@ class QCheck:
 
     @cached_property
     def tolerance(self) -> np.ndarray:
+        exact = self.solutions[self.nearest] if self.solutions else self.optimum.q
+        return self._tolerance_around(exact, self.sources[self.nearest])
+
+    def _tolerance_around(self, exact: np.ndarray, policy: np.ndarray) -> np.ndarray:
         """A pair with nothing at stake is measured by what it has to overcome: noise, and its first value."""
         model, table = self.model, self.model.table
         if given := self.experiment.keys.tolerance:
             return np.full(model.pairs, given)
-        exact = self.solutions[self.nearest] if self.solutions else self.optimum.q
-        stake = at_stake(model, exact, self.sources[self.nearest], self.discount)
+        stake = at_stake(model, exact, policy, self.discount)
         spread = np.bincount(table.pair_of_outcome, table.probability * np.hypot(table.reward, table.noise))
         roundoff = ROUNDOFF * np.median(stake[stake > 0]) if stake.any() else 0.0
         return TOLERANCE * np.where(stake > roundoff, stake, spread + abs(self.first_value)) + roundoff
@@ -140,7 +143,8 @@ class QCheck:
         if not self.solutions:
             return {"runs": len(paths)} | dict.fromkeys(["median", "ci_low", "ci_high", "never"], np.nan)
         greedy = self.model.ties_for_best(target) & self._promised()
-        close = (np.abs(paths - target) <= self.tolerance)[:, :, greedy].all(axis=2)
+        bar = self._tolerance_around(self.optimum.q, self.model.evenly(self.optimum.is_optimal))  # alike for all agents
+        close = (np.abs(paths - target) <= bar)[:, :, greedy].all(axis=2)
         stays = np.logical_and.accumulate(close[:, ::-1], axis=1).sum(axis=1)
         settled = np.array([np.inf, *self.experiment.protocol.path_times(self.model.pairs)[::-1]])[stays]
         low, high = median_interval(settled)
