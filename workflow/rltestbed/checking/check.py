@@ -1,0 +1,222 @@
+"""Runs a learner until there is a verdict."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from rltestbed.checking.episodes import Plan, Recording
+from rltestbed.checking.faults import untested
+from rltestbed.checking.fixes import changed_reward, old_gym, place
+from rltestbed.checking.judging import TABLE_NAME, Judgement, judge
+from rltestbed.checking.programs import File, Function, program_of
+from rltestbed.checking.result import LEARNERS, Finding, Result
+from rltestbed.checking.running import Run
+from rltestbed.checking.source import Source, line_at
+from rltestbed.checking.world import BY_SHAPE, World, world_named, world_of, world_shaped
+from rltestbed.core.errors import StudyError, suggest
+
+EXPLORATIONS = 12  # the learners' targets differ only where the next action is not the best
+SKIPS = (2_000, 20_000, 200_000)  # episodes, for an ε that starts at 1 to fall
+MOST_RUNS = 60
+
+
+def check(
+    code: Callable | str | Path,
+    learner: str,
+    *,
+    arguments: dict[str, Any] | None = None,
+    options: list[str] | None = None,
+    environment: str | gymnasium.Env | None = None,
+    seed: int = 0,
+) -> Result:
+    """Is this code the `learner` that it is meant to be: "sarsa", "q_learning" or "expected_sarsa"?
+
+    `code` is a function of a Gymnasium environment, "file.py:function", or a script that calls `gymnasium.make`.
+    `arguments` go to a function, and `options` to a script's command line. A function's environment looks like
+    FrozenLake, or like `environment`. The result is true only if the code passes; print it for the reasons.
+    """
+    if learner not in LEARNERS:
+        raise StudyError(f"there is no check for the learner '{learner}'. {suggest(learner, LEARNERS)}")
+    with np.errstate(all="ignore"):
+        return Examination(program_of(code, arguments or {}, options or []), learner, environment, seed).result()
+
+
+class CannotTell(Exception):
+    """Its arguments are the findings that say why."""
+
+
+class Examination:
+    def __init__(self, program: Function | File, learner: str, environment: Any, seed: int) -> None:
+        self.program, self.learner, self.seed = program, learner, seed
+        self.stand_in, self.scale = environment is None, 1.0
+        self.world = _world(environment or BY_SHAPE[16, 4])
+        self.made: dict[str, World] = {}
+        self.runs: list[Run] = []
+
+    def result(self) -> Result:
+        try:
+            judgement = self._examine()
+        except CannotTell as reasons:
+            return Result(self.learner, list(reasons.args))
+        findings = list({each.name: each for each in judgement.findings[::-1]}.values())[::-1]
+        if judgement.is_clean and judgement.lacks:
+            title = f"it learned from too few {' and '.join(judgement.lacks)}"
+            findings.append(untested("too_short", title, "give it more episodes, and let each last 30 steps or more"))
+        if findings:
+            findings = self._in_context(findings, judgement.table.variable.name)
+        findings.sort(key=lambda each: each.level == "caution")
+        return Result(self.learner, findings, judgement.measured, judgement.updates)
+
+    def _examine(self) -> Judgement:
+        self._settle_in()
+        for _ in range(3):
+            self._run()
+        for _ in range(2):
+            self._run(skip=200)
+        self._run(steps=80, ends_anywhere=True)
+        judgement = self._judge()
+        if "integer_table" in judgement.names and self.scale == 1:
+            return self._with_large_rewards(judgement)
+        if judgement.is_clean and (judgement.lacks or judgement.explored < EXPLORATIONS):
+            while sum(recording.learned for recording in self._recordings()) < 4000 and len(self.runs) < MOST_RUNS:
+                self._run(steps=800)
+            judgement = self._judge()
+        if not judgement.choices_are_clear and not judgement.names & {"shared_rows", "state_not_advanced"}:
+            judgement = self._after_exploring(judgement)
+        return judgement
+
+    def _settle_in(self) -> None:
+        """Find sizes and a scale of rewards with which the first run learns."""
+        run = self._attempt(self._plan())
+        shapes = [shape for each in run.recordings.values() for shape in each.shapes if 1 < shape[1] <= 100]
+        if self.stand_in and shapes and self.world in run.recordings and self.world.shape not in shapes:
+            known = [shape for shape in shapes if shape in BY_SHAPE]
+            if known or run.error or not _has_learned(run):
+                self.world = world_shaped(*(known or shapes)[0])
+                run = self._attempt(self._plan())
+        if not run.error and not run.stuck and run.recording and run.recording.tables and not _has_learned(run):
+            self.scale = 1e7  # a table of integers loses small updates
+            run = self._attempt(self._plan())
+        self._keep(run)
+
+    def _plan(self, **changes: Any) -> Plan:
+        return Plan(self.seed, len(self.runs), scale=self.scale, **changes)
+
+    def _attempt(self, plan: Plan, trace: bool = False) -> Run:
+        with self.program.isolated():
+            return Run(plan, self.world, self.stand_in, self.made).execute(self.program, trace)
+
+    def _run(self, **changes: Any) -> Run:
+        return self._keep(self._attempt(self._plan(**changes)))
+
+    def _keep(self, run: Run) -> Run:
+        if isinstance(run.error, ValueError | ArithmeticError) and _has_learned(run):
+            calmer = self._attempt(replace(run.plan, scale=0.01))  # a softmax may overflow
+            if not calmer.error:
+                run, self.scale = calmer, 0.01
+        # Past its usual length, or in an unusual ending, code may reach parts that need a real environment.
+        if (run.error or run.stuck) and not (run.plan.skip or run.plan.ends_anywhere):
+            raise CannotTell(*_crash(run))
+        if not self.runs and not (run.recording and run.recording.calls):
+            fix = "check a function that takes env, or a script that calls gymnasium.make and trains when it is run"
+            raise CannotTell(untested("no_steps", "it never stepped the check's environment", fix))
+        if not self.runs and not _has_learned(run):
+            raise CannotTell(self._no_table(run))
+        self.runs.append(run)
+        return run
+
+    def _recordings(self) -> list[Recording]:
+        world = self.runs[0].recording and self.runs[0].recording.world
+        return [run.recordings[world] for run in self.runs if world in run.recordings]
+
+    def _judge(self) -> Judgement:
+        if judgement := judge(self._recordings(), self.learner):
+            return judgement
+        raise CannotTell(self._no_table(self.runs[0]))
+
+    def _no_table(self, run: Run) -> Finding:
+        tables = run.recording.tables.values() if run.recording else []
+        if name := next((each.variable.name for each in tables if TABLE_NAME.fullmatch(each.variable.name)), None):
+            fix = f"see that it is set to train, that its step size is above 0, and that the update assigns to {name}"
+            return untested("no_learning", f"the table {name} never changed", fix)
+        fix = "keep Q in a variable or an attribute, as an array, a list of rows or a dict, by state and then action"
+        return untested("no_table", "no table of action values was found changing", fix)
+
+    def _with_large_rewards(self, judgement: Judgement) -> Judgement:
+        """Rounding hides any other fault, unless the values are large."""
+        self.runs, self.scale = [], 1e6
+        try:
+            larger = self._examine()
+        except CannotTell:
+            larger = judgement
+        rounding = [each for each in judgement.findings if each.name == "integer_table"]
+        larger.findings = rounding + [each for each in larger.findings if each.name != "wrong_update"]
+        return larger
+
+    def _after_exploring(self, judgement: Judgement) -> Judgement:
+        """While it acts at random, nothing shows which row it would choose from. So look again later in its run."""
+        for skip in SKIPS:
+            recording = self._run(skip=skip, steps=600).recording
+            if is_over := not (recording and recording.learned >= 600):
+                for share in 0.4, 0.7, 0.7:
+                    self._run(skip=int(share * (recording.episodes if recording else 0)), steps=600)
+            judgement = self._judge()
+            if is_over or judgement.choices_are_clear:
+                break
+        return judgement
+
+    def _in_context(self, findings: list[Finding], table: str) -> list[Finding]:
+        """With the user's lines, and without accusing a whole program of what it cannot suffer from or did not mean."""
+        source = Source(self._attempt(Plan(self.seed, 0, 40, self.scale), trace=True).lines, table)
+        findings = [place(each, source, self.learner) for each in findings]
+        names, recording = {each.name for each in findings}, self._recordings()[0]
+        if "wrong_update" in names and (shaping := changed_reward(source)):
+            reason = untested("own_rewards", "it changes some rewards", "check it once without this line")
+            return [replace(reason, line=shaping.line()), *(each for each in findings if each.name != "wrong_update")]
+        learners = {each.scope for each in source.all if source.is_update(each)}
+        if "other_learner" in names and isinstance(self.program, File) and not self.program.name and len(learners) > 1:
+            other = next(each for each in findings if each.name == "other_learner")
+            title = f"the script has several learners, and of the first, {other.title}"
+            fix = f"name the one to check, as in {self.program.path.name}:function"
+            return [replace(untested("several_learners", title, fix), line=other.line)]
+        if not recording.has_time_limit and recording.world is not self.world:
+            harmless = "Harmless here, as its environment has no time limit. With one: "
+            return [
+                replace(each, level="caution", effect=harmless + each.effect[0].lower() + each.effect[1:])
+                if each.name in ("cut_off_as_end", "ignores_cut_off")
+                else each
+                for each in findings
+            ]
+        return findings
+
+
+def _world(environment: Any) -> World:
+    if isinstance(environment, gymnasium.Env):
+        return world_of(environment.unwrapped, has_time_limit=True)
+    try:
+        return world_named(environment)
+    except gymnasium.error.Error as error:
+        raise StudyError(str(error)) from None
+
+
+def _has_learned(run: Run) -> bool:
+    return bool(run.recording and run.recording.learned)
+
+
+def _crash(run: Run) -> list[Finding]:
+    error, line = run.error, line_at(*run.stack[-1]) if run.stack else None
+    if run.stuck:
+        reason = untested("endless_loop", "it stopped stepping the environment, and seems stuck here")
+    elif isinstance(error, StudyError):
+        reason = untested("cannot_run", str(error))
+    elif isinstance(error, TypeError | IndexError | ValueError | KeyError) and (changes := old_gym(run.stack)):
+        return changes
+    else:
+        reason = untested("crash", f"it raised {type(error).__name__}: {getattr(error, 'msg', error)}"[:300])
+        if isinstance(error, SyntaxError) and error.filename and error.lineno:
+            line = line_at(error.filename, error.lineno)
+    return [replace(reason, line=line)]
