@@ -2,12 +2,14 @@
 
 import math
 
-PLAIN = 1e-4, 1e9  # outside this range a number is written with an exponent
+MOST_DECIMALS, HUGE = 6, 1e9  # beyond these, a number is written with an exponent
 
 
 def number(value: float, half_width: float = math.nan, share: bool = False, digits: int = 3, scale: float = 0.0) -> str:
     """Beside numbers of the size `scale`, a smaller one gets no more decimals than they do."""
-    return _written(value, _decimals(value, half_width, share, digits, scale), share, trim=not half_width > 0)
+    decimals = _decimals(value, half_width, share, digits, scale)
+    trim = not half_width > 0 or _written(value, decimals, share) == _written(0, decimals, share)
+    return _written(value, decimals, share, trim)
 
 
 def estimate(mean: float, low: float, high: float, share: bool = False, digits: int = 3, scale: float = 0.0) -> str:
@@ -18,7 +20,7 @@ def estimate(mean: float, low: float, high: float, share: bool = False, digits: 
     decimals = _decimals(mean, half_width, share, digits, scale)
     middle, least, most, margin = (_written(each, decimals, share) for each in (mean, low, high, half_width))
     if margin == _written(0, decimals, share):
-        return middle
+        return number(mean, half_width, share, digits, scale)
     if abs((low + high) / 2 - mean) > half_width / 4:
         return f"{middle} ({least} to {most})"
     return f"{middle} ± {margin}"
@@ -45,7 +47,7 @@ def _decimals(value: float, half_width: float, share: bool, digits: int, scale: 
         decimals = max(decimals, 1)
     if 0 < half_width < math.inf:  # it keeps one digit, or two if the first is 1
         decimals = min(decimals, -_exponent(unit * half_width / 1.95))
-    return decimals if size >= PLAIN[1] else max(decimals, 0)
+    return decimals if size >= HUGE else max(decimals, 0)
 
 
 def _exponent(size: float) -> int:
@@ -58,9 +60,9 @@ def _written(value: float, decimals: int, share: bool, trim: bool = False) -> st
     if math.isinf(value):
         return "∞" if value > 0 else "-∞"
     value = round(float(value) * (100 if share else 1), decimals) + 0.0  # adding 0 drops the sign of -0
-    if value and not PLAIN[0] <= abs(value) < PLAIN[1]:
+    if abs(value) >= HUGE or (decimals > MOST_DECIMALS and 0 < abs(value) < 1e-3):
         written = f"{value:.{max(decimals + _exponent(abs(value)), 0)}e}"
     else:
         written = f"{value:,.{max(decimals, 0)}f}"
-        written = written.rstrip("0").rstrip(".") if "." in written and (trim or not value) else written
+        written = written.rstrip("0").rstrip(".") if "." in written and trim else written
     return written + ("%" if share else "")

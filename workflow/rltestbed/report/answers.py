@@ -3,10 +3,11 @@
 import math
 from typing import Any
 
+from rltestbed.analysis.statistics import FEW_RUNS
 from rltestbed.config.agents import show
 from rltestbed.config.metrics import METRICS
 from rltestbed.config.vary import describe
-from rltestbed.core.numbers import estimate, rounded
+from rltestbed.core.numbers import counted, estimate, rounded
 from rltestbed.report.markdown import listed, text
 from rltestbed.report.results import Results
 
@@ -19,10 +20,14 @@ def answer(cases: list[Results]) -> str:
     if results.tuning_lacks_seeds:
         return NEEDS_SEEDS
     tuned = "With each agent at its best setting" if results.experiment.tunes else ""
+    named = any(case.standing(case.main).beaten for case in cases)
+    caveat = "With so few runs a rare bad one may be missing, so this is provisional." * (
+        named and bool(few_runs(cases))
+    )
     if len(cases) > 1:
-        return _by_value(cases, tuned)
+        return " ".join(filter(None, [_by_value(cases, tuned), _left_out(results), caveat]))
     opening = f"{tuned}, {_winner(results)}" if tuned else _capital(_winner(results))
-    return " ".join(filter(None, [opening, _left_out(results), _other_winner(results)]))
+    return " ".join(filter(None, [opening, _left_out(results), _other_winner(results), caveat]))
 
 
 def brief_answer(cases: list[Results]) -> str:
@@ -36,6 +41,11 @@ def brief_answer(cases: list[Results]) -> str:
         return f"No agent clearly has {best} at every {_keys(results)}."
     everywhere = f" at every {_keys(results)}" if len(cases) > 1 else ""
     return f"{winners.pop() or 'No agent clearly'} has {best}{everywhere}. {_left_out(results)}".strip()
+
+
+def few_runs(cases: list[Results]) -> str:
+    runs = min((row.runs for row in cases[0].scores.values()), default=FEW_RUNS)
+    return f"(From only {counted(runs, 'run')}.)" if runs < FEW_RUNS else ""
 
 
 def lead(results: Results, a: str, b: str) -> str:
@@ -102,7 +112,7 @@ def _other_winner(results: Results) -> str:
     means = [results.mean(agent, metric) for agent in (winner, leader)]
     if math.isclose(*means, rel_tol=0.005):
         return ""
-    return f"But {results.name(winner)} has {_best(metric)}, {results.score(winner, metric)}."
+    return f"By {_measure(metric)} instead, {results.name(winner)} is best ({results.score(winner, metric)})."
 
 
 def _by_value(cases: list[Results], tuned: str) -> str:

@@ -15,8 +15,9 @@ TEXT = {
     **{sign: f"{{{sign}}}" for sign in "[]*"},  # which the \\ of the row before would take for its own
     **{sign: rf"\texttt{{\char{ord(sign)}}}" for sign in '"~^'},
     **{"\\": r"\textbackslash{}", "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\`{}"},
-    **{"“": "``", "”": "''", "‘": "{`}", "’": "{'}", "–": "--{}", "—": "---{}", "…": r"\dots{}", "†": r"\dag{}"},
-    **{letter: rf"\{name}{{}}" for letter, name in zip("ßøØłŁæÆœŒ", "ss o O l L ae AE oe OE".split(), strict=True)},
+    **{"“": r"\textquotedblleft{}", "”": r"\textquotedblright{}", "‘": "{`}", "’": "{'}", "…": r"\dots{}"},
+    **{"–": r"\textendash{}", "—": r"\textemdash{}", "†": r"\dag{}", "ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}"},
+    **{"ł": r"\l{}", "Ł": r"\L{}", "æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}"},
 }
 MATH = {
     **{"±": r"\pm", "×": r"\times", "·": r"\cdot", "÷": r"\div", "−": "-", "√": r"\surd", "∞": r"\infty", "′": "'"},
@@ -26,9 +27,8 @@ MATH = {
     **{letter: "\\" + unicodedata.name(letter).split()[-1].lower() for letter in "αβγδζηθικμνξπρστυφχψω"},
     **{letter: "\\" + unicodedata.name(letter).split()[-1].title() for letter in "ΓΔΘΞΠΣΥΦΨΩ"},
 }
-ACCENTS = dict(
-    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
-)
+COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
+ACCENTS = dict(zip(COMBINING, "`'^~=u.\"rHvc", strict=True))
 SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
 PREAMBLE = r"""% pdfLaTeX has no glyphs for some scripts, and gets their code points. Define \unicodetext to set them your own way.
 \providecommand{\unicodetext}[2]{\ifdefined\Umathchar#1\else#2\fi}%
@@ -64,7 +64,7 @@ def latex(users_text: str) -> str:
         else:
             points = " ".join(f"U+{ord(character):04X}" for character in characters)
             pieces.append(rf"\unicodetext{{{characters}}}{{[{points}]}}")
-    return "".join(pieces)
+    return re.sub("-(?=-)", "-{}", "".join(pieces))  # two hyphens would be set as one dash
 
 
 def _character(character: str) -> str | None:
@@ -74,7 +74,7 @@ def _character(character: str) -> str | None:
     if character in TEXT:
         return TEXT[character]
     if character.isascii():
-        return "-{}" if character == "-" else character if character.isprintable() else ""  # -- would be one dash
+        return character if character.isprintable() else ""
     base, *marks = parts = unicodedata.normalize("NFKD", character)
     if base.isascii() and len(marks) == 1 and marks[0] in ACCENTS:
         return f"\\{ACCENTS[marks[0]]}{{{base}}}"

@@ -14,7 +14,7 @@ MOST_AGENTS, MOST_ARMS = 3, 10
 
 def first_impressions(results: Results) -> Iterator[str]:
     fates = results.tables.first_impressions
-    warmed_up = [agent for agent in results.contenders if len(fates) and (fates.agent == agent).any()]
+    warmed_up = [agent for agent in results.contenders if len(fates) and fates["mean"][fates.agent == agent].any()]
     for agent in warmed_up[:MOST_AGENTS]:
         rows = fates[fates.agent == agent].itertuples()
         share = {row.name: number(row.mean, share=True, digits=2) for row in rows}

@@ -49,10 +49,10 @@ def shown_metrics(results: Results) -> list[str]:
 
 
 def ranking(results: Results, metrics: list[str], for_a_paper: bool = False) -> Scores:
-    """The agents, best first, then the best and random play. A paper gets all agents, and intervals that show."""
+    """The agents, best first, then the best and random play. A paper gets all agents, all intervals and another digit."""
     rows = []
     for agent in results.ranked(results.main)[: None if for_a_paper else SHOWN_ROWS]:
-        cells = (_cell(results, agent, each, for_a_paper or each == results.main, 2 * for_a_paper) for each in metrics)
+        cells = (_cell(results, agent, each, for_a_paper or each == results.main, int(for_a_paper)) for each in metrics)
         rows.append([results.entrants[agent].label, *cells])
     for player, title in YARDSTICKS.items():
         if results.yardstick(player, results.main) is not None:

@@ -43,7 +43,11 @@ def write_section(experiment: Experiment, tables: Tables) -> Section:
     verdicts = _merged(cases, lambda case: filter(None, [checks.summary(case)]))
     markdown = blocks(
         f"**Read the {link('warnings', '#:warnings')} first.**" if warnings else "",
-        *([appendix["answer"], question, figure] if appendix["answer"] else [question, answer, figure, table]),
+        *(
+            [appendix["answer"], question, figure]
+            if appendix["answer"]
+            else [question, f"**Answer.** {answer}", figure, table]
+        ),
         " ".join([observations.edges(cases), *(verdicts if len(verdicts) == 1 else [])]).strip(),
         appendix["write"],
         claims.evidence([*leading, *claims.doubted()]),
@@ -57,7 +61,7 @@ def write_section(experiment: Experiment, tables: Tables) -> Section:
         ),
         folded("Is it right?", *(verdicts if len(verdicts) > 1 else []), _case_by_case(cases, checks.details)),
     )
-    finding = " ".join([learned, *claims.doubts()])
+    finding = " ".join([learned, *claims.doubts(), answers.few_runs(cases)]).strip()
     return {"warnings": warnings, "finding": finding, "markdown": markdown, "claims": Counter(claims.verdicts.values())}
 
 
@@ -75,7 +79,7 @@ def _appendix(experiment: Experiment, tables: Tables) -> dict[str, str]:
 
 def _answer(cases: list[Results]) -> str:
     seen = [*observations.first_impressions(cases[0]), observations.favourite_arm(cases[0])] if len(cases) == 1 else []
-    return " ".join(filter(None, ["**Answer.**", answers.answer(cases), *seen]))
+    return " ".join(filter(None, [answers.answer(cases), *seen]))
 
 
 def _figure(name: str, experiment: Experiment) -> str:
