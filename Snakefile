@@ -15,12 +15,12 @@ wildcard_constraints:
     experiment="[^/]+",
     agent="[^/]+",
     job=r"seed\d+-[0-9a-f]+",
-    figure=r"\w+",
+    figure="[^/]+",
 
 
 rule all:
     input:
-        layout.everything(),
+        pipeline.targets(),
 
 
 include: "workflow/rules/simulate.smk"
@@ -38,4 +38,4 @@ onsuccess:
 
 
 onerror:
-    pipeline.stop()
+    pipeline.finish(failed=True)

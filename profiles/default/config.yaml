@@ -1,5 +1,5 @@
-# Snakemake reads this by itself. Options on the command line take precedence.
-cores: all
+# Snakemake reads this by itself. It overrides a --profile, so it holds only what the workflow needs.
+# Unless you give a number of cores, the Snakefile takes them all.
 
 # Jobs go to warm worker processes, rather than each starting a new Snakemake.
 force-use-threads: true

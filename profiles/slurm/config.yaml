@@ -15,7 +15,7 @@ group-components:
   short: 25
 cores: 1
 
-# squeue works with or without an accounting database.
+# squeue works with or without an accounting database. A job that it has forgotten is judged by its run files.
 slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 5
 

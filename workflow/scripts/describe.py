@@ -5,6 +5,7 @@ import json
 from rltestbed.analysis.tables import Tables
 from rltestbed.core.files import write_text
 from rltestbed.pipeline.layout import Layout
+from rltestbed.pipeline.receipts import write_receipt
 from rltestbed.report.section import tables_needed, write_section
 
 
@@ -12,3 +13,4 @@ def main(layout: Layout, name: str) -> None:
     experiment = layout.study.experiments[name]
     tables = Tables.read(layout.table_folder(name), tables_needed(experiment))
     write_text(layout.section(name), json.dumps(write_section(experiment, tables)))
+    write_receipt(layout.root, layout.steps(name)["section"])

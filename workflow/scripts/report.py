@@ -6,20 +6,20 @@ import pandas as pd
 
 from rltestbed.analysis.tables import read_csv, write_table
 from rltestbed.core.files import write_text
-from rltestbed.pipeline.folder import Folder
+from rltestbed.pipeline.folder import record_checksums
 from rltestbed.pipeline.layout import Layout
 from rltestbed.pipeline.provenance import provenance
 from rltestbed.pipeline.receipts import write_receipt
 from rltestbed.report.document import write_report
 
 
-def main(layout: Layout) -> None:
+def main(layout: Layout, partial: bool) -> None:
+    layout = layout if partial else layout.whole
     names = layout.study.experiments
-    Folder(layout).clear_leftovers()
     write_table(pd.concat(read_csv(layout.table_folder(name) / "summary.csv") for name in names), layout.summary)
     sections = {name: json.loads(layout.section(name).read_bytes()) for name in names}
     claims = {name: read_csv(layout.table_folder(name) / "claims.csv") for name in names}
     write_text(layout.report, write_report(layout.study, sections, claims))
     write_text(layout.provenance, json.dumps(provenance(layout), indent=1, ensure_ascii=False) + "\n")
-    figures = [figure for name in names for figure in layout.figures(name)]
-    write_receipt(layout, layout.report_receipt, [layout.report, layout.summary, *figures])
+    write_receipt(layout.root, layout.report_step)
+    record_checksums(layout.root)

@@ -1,21 +1,35 @@
 """The pipeline's tables, read back."""
 
+from collections import defaultdict
 from os import PathLike
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from rltestbed.analysis.tables import Tables
 from rltestbed.core.errors import StudyError
-from rltestbed.pipeline.folder import read_manifest
+from rltestbed.pipeline.receipts import Manifest, checksum, checksums_in, experiment_of, read_receipts
 
 
 def load(output: str | PathLike = "results") -> dict[str, Tables]:
-    """The tables that the pipeline wrote to this folder, by experiment."""
+    """The tables that the pipeline wrote to this folder, by experiment.
+
+    It leaves out an experiment that the last run did not finish, or found to be out of date and left alone (`only`).
+    """
     root = Path(output)
-    listed: dict[str, list[str]] = {}
-    for path in map(PurePath, read_manifest(root)["files"]):
-        if path.parts[0] == "tables" and len(path.parts) == 3 and (root / path).exists():
-            listed.setdefault(path.parts[1], []).append(path.stem)
-    finished = [name for name in listed if "claims" in listed[name]]  # which is written last
-    if not finished:
+    manifest = Manifest.read(root)
+    written = manifest.checksums | checksums_in(read_receipts(root))
+    listed: dict[str, list[Path]] = defaultdict(list)
+    for name in manifest.files:
+        experiment = experiment_of(name)
+        is_table = name.startswith("tables/") and name.endswith((".csv", ".parquet"))
+        if is_table and experiment and experiment not in manifest.outdated:
+            listed[experiment].append(Path(name))
+            if name in written and checksum(root / name) not in (written[name], None):
+                raise StudyError(f"{root / name} has changed since it was written. Run the pipeline to rebuild it.")
+    found = {
+        experiment: Tables.read(root / "tables" / experiment, [path.stem for path in paths if (root / path).exists()])
+        for experiment, paths in listed.items()
+        if all((root / path).exists() for path in paths if path.suffix == ".csv")  # a clone has no Parquet tables
+    }
+    if not found:
         raise StudyError(f"{root} holds no finished experiment. Run the pipeline first.")
-    return {name: Tables.read(root / "tables" / name, listed[name]) for name in finished}
+    return found

@@ -4,9 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from rltestbed.core.digests import PACKAGE
 from rltestbed.core.errors import StudyError
-from rltestbed.pipeline.layout import PROJECT
+from rltestbed.pipeline.paths import PACKAGE, PROJECT
 
 CONFIG = Path("config.yaml")
 SCHEMA = Path("config.schema.json")

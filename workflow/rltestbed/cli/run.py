@@ -1,15 +1,15 @@
 """`rltestbed run` and `rltestbed prune`."""
 
+import argparse
+import gc
+import os
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from rltestbed.cli.init import CONFIG
-from rltestbed.config.reader import read_yaml
-from rltestbed.config.study import Source, build_study
 from rltestbed.core.errors import StudyError
-from rltestbed.core.numbers import counted
-from rltestbed.pipeline.folder import Folder
-from rltestbed.pipeline.layout import PROJECT, Layout
+from rltestbed.pipeline.paths import PROJECT
 
 
 def add_commands(commands: Any) -> None:
@@ -30,14 +30,20 @@ def add_commands(commands: Any) -> None:
 
 
 def run(configfile: Path | None, directory: Path | None, profile: str, for_snakemake: list[str]) -> None:
-    from snakemake.cli import main as snakemake
-
+    gc.set_threshold(200_000)  # importing and planning make many objects, and little garbage
     file = configfile or (directory or Path()) / CONFIG
     if not {"-h", "--help", "--version"} & set(for_snakemake):
         if not (configfile or file.exists() or any(each.startswith("configfile=") for each in for_snakemake)):
             raise StudyError(f"there is no {file} here. Write one with: rltestbed init")
-        if configfile:
+        if profile == "default" and not directory and (plain := _plain_options(for_snakemake)):
+            if not _start_early(file, plain.config, plain.cores):
+                return
+        elif configfile:
+            from rltestbed.config.reader import read_yaml
+
             read_yaml(file)  # Snakemake reads it first, and explains faults less well
+    from snakemake.cli import main as snakemake
+
     users = [] if profile == "default" else [Path(profile), Path("profiles", profile)]
     profiles = [*users, PROJECT / profile, PROJECT / "profiles" / profile]
     found = next((path for path in profiles if path.exists()), profile)
@@ -50,20 +56,53 @@ def run(configfile: Path | None, directory: Path | None, profile: str, for_snake
     snakemake([*for_snakemake, *(f"{option}={value}" for option, value in own.items() if value)])
 
 
-def prune(configfile: Path, settings: list[str], dry_run: bool) -> None:
-    from snakemake.cli import parse_config
+def _plain_options(arguments: list[str]) -> argparse.Namespace | None:
+    """The options of a run that asks for the whole study, in the usual way. Any other is for Snakemake to read."""
+    parser, cores = (
+        argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False),
+        os.cpu_count() or 1,
+    )
+    parser.add_argument("--cores", "-c", default=cores, type=lambda text: cores if text == "all" else int(text))
+    parser.add_argument("--config", "-C", nargs="*", default=[])
+    try:
+        options, others = parser.parse_known_args(arguments)
+    except argparse.ArgumentError:
+        return None
+    return None if others or os.environ.get("SNAKEMAKE_PROFILE") else options
 
-    overrides = parse_config(settings) | {"only": []}
-    file = Path(str(overrides.pop("configfile", configfile)))
-    layout = Layout(build_study(Source.read(file, overrides)))
-    folder = Folder(layout)
-    folder.check()
-    if layout.root.exists():
-        folder.take_lock()
-    unused = folder.unused_run_files()
-    size = f"{counted(len(unused), 'run file')} ({sum(path.stat().st_size for path in unused) / 1e6:,.1f} MB)"
-    if dry_run:
-        print(*unused, f"Would delete {size}.", sep="\n")
+
+def _start_early(file: Path, settings: list[str], cores: int) -> bool:
+    """Plan, and start the workers, before the long import of Snakemake. Says whether there is anything to do."""
+    from rltestbed.pipeline.runner import Runner
+    from rltestbed.pipeline.source import overrides_of, read_source
+
+    Runner.prepared = runner = Runner(read_source([file.absolute()], overrides_of(settings)))
+    if runner.plan.outdated:
+        runner.warm_up(cores)
     else:
-        folder.prune(unused)
-        print(f"Deleted {size}.")
+        runner.sign_off()
+        gc.freeze()  # so that the exit need not visit every object
+    return bool(runner.plan.outdated)
+
+
+def prune(configfile: Path, settings: list[str], dry_run: bool) -> None:
+    from rltestbed.config.study import build_study
+    from rltestbed.core.numbers import counted
+    from rltestbed.pipeline.layout import Layout
+    from rltestbed.pipeline.lock import take_lock
+    from rltestbed.pipeline.plan import refuse_another_study
+    from rltestbed.pipeline.prune import remove_run_files, unused_run_files
+    from rltestbed.pipeline.source import overrides_of, read_source
+
+    layout = Layout(build_study(read_source([configfile], overrides_of(settings)))).whole
+    refuse_another_study(layout)
+    with ExitStack() as held:
+        if layout.root.exists() and not dry_run:
+            held.callback(take_lock(layout.root).release)
+        unused = unused_run_files(layout)
+        size = f"{counted(len(unused), 'run file')} ({sum(path.stat().st_size for path in unused) / 1e6:,.1f} MB)"
+        if dry_run:
+            print(*unused, f"Would delete {size}.", sep="\n")
+        else:
+            remove_run_files(layout.root, unused)
+            print(f"Deleted {size}.")

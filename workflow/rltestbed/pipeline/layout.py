@@ -1,19 +1,22 @@
-"""Where each of a study's files goes."""
+"""Where each of a study's files goes, and what it depends on."""
 
-from functools import cached_property
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache, cached_property
 from pathlib import Path
 
 from rltestbed.config.experiment import Experiment
-from rltestbed.config.outputs import figures_of, table_file, tables_of
+from rltestbed.config.figures import figure_keys
+from rltestbed.config.outputs import table_file, tables_of
 from rltestbed.config.study import Study
-from rltestbed.core.digests import PACKAGE, digest, package_digest, syntax_digest
+from rltestbed.core.digests import digest, package_digest
 from rltestbed.core.plugins import code_of, load_plugin
+from rltestbed.environments.environment import Mdp
+from rltestbed.pipeline.paths import PACKAGE, SCRIPTS
+from rltestbed.pipeline.receipts import STATE, Step, checksum
 from rltestbed.simulation.job import Job
 
-# A wheel carries the workflow inside the package; in a checkout, the package is inside the workflow.
-PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parents[1]
-SCRIPTS = PROJECT / "workflow" / "scripts"
-STATE = ".rltestbed"
+WORDS = {"title", "description", "part"}  # keys of an experiment that reach no table and no figure
 
 
 class Layout:
@@ -25,6 +28,13 @@ class Layout:
         self.html = self.report.with_suffix(".html")
         self.summary = self.root / "tables" / f"summary{self.part}.csv"
         self.provenance = self.root / f"provenance{self.part}.json"
+        self._steps: dict[str, dict[str, Step]] = {}
+
+    @cached_property
+    def whole(self) -> "Layout":
+        """The layout without `only`."""
+        study = self.study
+        return Layout(replace(study, partial=False, experiments=study.all_experiments)) if study.partial else self
 
     def run_file(self, experiment: str, group: str, job: Job) -> Path:
         return self.root / "runs" / experiment / group / job.file_name
@@ -42,60 +52,80 @@ class Layout:
         return self.root / "tables" / experiment
 
     def tables(self, experiment: str) -> list[Path]:
-        return [
-            self.table_folder(experiment) / table_file(name) for name in tables_of(self.study.experiments[experiment])
-        ]
+        names = tables_of(self.study.experiments[experiment])
+        return [self.table_folder(experiment) / table_file(name) for name in names]
 
     def latex(self, experiment: str) -> Path:
         return self.table_folder(experiment) / "summary.tex"
 
-    def figures(self, experiment: str) -> list[Path]:
-        names, folder = figures_of(self.study.experiments[experiment]), self.root / "figures" / experiment
-        return [folder / f"{name}.{suffix}" for name in names for suffix in ("png", "pdf")]
+    def figure(self, experiment: str, figure: str) -> list[Path]:
+        return [self.root / "figures" / experiment / f"{figure}.{suffix}" for suffix in ("png", "pdf")]
 
     def section(self, experiment: str) -> Path:
         return self.state / "sections" / f"{experiment}.json"
 
-    def receipt(self, experiment: str) -> Path:
-        """Written after the tables, and named by all that they, the figures and the section depend on."""
-        return self.state / "receipts" / experiment / self._keys[experiment]
+    def steps(self, experiment: str) -> dict[str, Step]:
+        """From its run files to its section of the report: `tables`, `section`, and `figure NAME` for each."""
+        if experiment not in self._steps:
+            self._steps[experiment] = {
+                step: self._step(f"receipts/{experiment}/{step}", key, files)
+                for step, key, files in self._recipes(self.study.experiments[experiment])
+            }
+        return self._steps[experiment]
 
     @cached_property
-    def report_receipt(self) -> Path:
-        source = self.study.source.file
-        return (
-            self.state
-            / f"report{self.part}"
-            / digest(self.study.title, self.study.description, source and source.name, list(self._keys.items()))
-        )
+    def experiment_steps(self) -> list[Step]:
+        return [step for name in self.study.experiments for step in self.steps(name).values()]
 
-    def report_inputs(self) -> list[Path]:
-        names = self.study.experiments
-        return [path for name in names for path in (*self.tables(name), *self.figures(name), self.section(name))]
+    @cached_property
+    def report_step(self) -> Step:
+        study, file = self.study, self.study.source.file
+        key = digest(study.title, study.description, [*study.parts.items()], file and file.name, self.experiment_steps)
+        return self._step(f"report{self.part}", key, [self.report, self.summary, self.provenance])
 
-    def published(self) -> list[Path]:
-        """The files with fixed names, which a file of the user's could also have."""
-        names = self.study.experiments
-        own = [path for name in names for path in (*self.tables(name), *self.figures(name))]
-        return [self.report, self.summary, self.provenance, *own]
-
-    def derived(self) -> list[Path]:
-        """All that is made from the run files."""
-        receipts = [self.report_receipt, *map(self.receipt, self.study.experiments)]
-        return list(dict.fromkeys([*self.published(), *self.report_inputs(), *receipts]))
+    def files(self, *steps: Step) -> list[Path]:
+        return [self.root / name for step in steps for name in step.files]
 
     def everything(self) -> list[str]:
-        return [*map(str, self.derived()), *(path for files in self.run_files.values() for path in files)]
+        derived = self.files(*self.experiment_steps, self.report_step)
+        return [*map(str, derived), *(path for files in self.run_files.values() for path in files)]
 
-    @cached_property
-    def _keys(self) -> dict[str, str]:
-        code = package_digest(), [syntax_digest(script) for script in sorted(SCRIPTS.glob("*.py"))]
-        return {name: digest(code, _contents(each)) for name, each in self.study.experiments.items()}
+    def _step(self, name: str, key: str, files: Iterable[Path]) -> Step:
+        return Step(f"{STATE}/{name}.json", key, tuple(file.relative_to(self.root).as_posix() for file in files))
+
+    def _recipes(self, experiment: Experiment) -> Iterable[tuple[str, str, list[Path]]]:
+        """Each step's key leaves out what cannot reach its files, so that a new title or claim redraws nothing."""
+        name, keys = experiment.name, experiment.keys
+        runs = digest(_code(), experiment.seeds, [*experiment.looks.items()], [*map(_contents, experiment.cases)])
+
+        def key(without: set[str], *more: object) -> str:
+            return digest(runs, repr({key: value for key, value in keys if key not in without}), more)  # order counts
+
+        appendix = _appendix_code(experiment)
+        yield "tables", key(set() if keys.appendix else WORDS | {"figures"}, appendix), self.tables(name)
+        yield "section", key(set(), appendix), [self.section(name)]
+        claimed = sorted({agent for claim in keys.claims for agent in (claim.agent, claim.beats) if agent})
+        for figure in figure_keys(experiment):
+            drawn = key(WORDS | {"figures", "claims", "appendix"}, claimed, repr(figure))
+            yield f"figure {figure.name}", drawn, self.figure(name, figure.name)
 
 
-def _contents(experiment: Experiment) -> list:
-    identities = [jobs[0].setup.identity for jobs in experiment.jobs.values()]
-    names = (experiment.table.states, experiment.table.actions) if experiment.is_mdp else None
-    appendix = load_plugin(file).code if (file := experiment.appendix) and not file.is_relative_to(PACKAGE) else None
-    as_written = repr(dict(experiment.keys))  # order matters here, as it orders the tables
-    return [as_written, experiment.seeds, identities, names, appendix, code_of(type(experiment.environment))]
+def users_appendix(experiment: Experiment) -> Path | None:
+    return file if (file := experiment.appendix) and not file.is_relative_to(PACKAGE) else None
+
+
+def _appendix_code(experiment: Experiment) -> str | None:
+    return load_plugin(file).code if (file := users_appendix(experiment)) else None
+
+
+@cache
+def _code() -> str:
+    return digest(package_digest(), [checksum(script) for script in sorted(SCRIPTS.glob("*.py"))])
+
+
+def _contents(case: Experiment) -> list:
+    """Names of states and arms change no run, but they do change the tables."""
+    environment = case.environment
+    names = (environment.table.states, environment.table.actions) if isinstance(environment, Mdp) else None
+    identities = [jobs[0].setup.identity for jobs in case.jobs.values()]
+    return [identities, environment.identity(), repr(environment.recorded()), names, code_of(type(environment))]

@@ -26,15 +26,23 @@ def provenance(layout: Layout) -> dict:
 
 
 def _resolved(layout: Layout, experiment: Experiment) -> dict:
-    agents = {}
-    for entrant, jobs in experiment.jobs.items():
-        files = [
-            layout.run_file(experiment.name, entrant.group, job).relative_to(layout.root).as_posix() for job in jobs
-        ]
-        agents[entrant.name] = {"settings": jobs[0].setup.agent_settings(), "run_files": files}
+    """With `vary`, each case has a problem and agents of its own."""
     analysis = experiment.keys.model_dump(mode="json", include={"title", "tolerance", "tune", "claims", "appendix"})
-    problem = {"environment": jobs[0].setup.environment_settings(), **asdict(experiment.protocol)}
-    return analysis | problem | {"metric": experiment.main_metric, "seeds": experiment.seeds, "agents": agents}
+    cases = [{"varied": case.varied, **_case(layout, case)} for case in experiment.variants]
+    return (
+        analysis
+        | {"metric": experiment.main_metric, "seeds": experiment.seeds}
+        | ({"cases": cases} if cases else _case(layout, experiment))
+    )
+
+
+def _case(layout: Layout, case: Experiment) -> dict:
+    agents = {}
+    for entrant, jobs in case.jobs.items():
+        files = [layout.run_file(case.name, entrant.group, job).relative_to(layout.root).as_posix() for job in jobs]
+        agents[entrant.name] = {"settings": jobs[0].setup.agent_settings(), "run_files": files}
+    problem = {"environment": case.environment.recorded(), "environment_identity": case.environment.identity()}
+    return problem | asdict(case.protocol) | {"agents": agents}
 
 
 def _commit(folder: Path) -> dict:

@@ -1,55 +1,86 @@
-"""Receipts say that outputs are current. Alarms tell Snakemake when they are not."""
+"""The records of an output folder: a receipt for each finished step, and a manifest of the pipeline's files."""
 
 import hashlib
 import json
-import os
-from collections.abc import Iterable
+import re
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from rltestbed.core.digests import digest
+from rltestbed.core.errors import StudyError
 from rltestbed.core.files import write_text
-from rltestbed.pipeline.layout import Layout
 
-VERSIONED = ".md", ".csv", ".png"  # which git may put back as they were in another run
-
-
-def write_receipt(layout: Layout, receipt: Path, files: Iterable[Path]) -> None:
-    sums = {file.relative_to(layout.root).as_posix(): _checksum(file) for file in files if file.suffix in VERSIONED}
-    write_text(receipt, json.dumps(sums))
+STATE, MANIFEST = ".rltestbed", "manifest.json"
+PUBLISHED = re.compile(r"(report|provenance)\.[\w.]+|(tables|figures)(/\w[^/]*){1,2}")
 
 
-def status(layout: Layout) -> tuple[list[str], bool]:
-    """The outdated experiments, and whether the report is current.
+class Step(NamedTuple):
+    """A job that follows the simulations. Its files are named from the output folder."""
 
-    An experiment is outdated if it lacks a run file, a table or a receipt, or if a table or figure was altered.
-    """
-    since_report = _altered(layout, layout.report_receipt)
-
-    def is_current(name: str) -> bool:
-        needed: list[Path | str] = [layout.receipt(name), *layout.tables(name), *layout.run_files[name]]
-        altered = _altered(layout, layout.receipt(name)) | since_report.intersection(layout.figures(name))
-        return all(map(os.path.exists, needed)) and not altered
-
-    outdated = [name for name in layout.study.experiments if not is_current(name)]
-    return outdated, not outdated and not since_report and all(path.exists() for path in layout.derived())
+    receipt: str
+    key: str  # a fingerprint of all that its files depend on
+    files: tuple[str, ...]
 
 
-def alarm_of(layout: Layout, experiment: str = "") -> Path:
-    """An input that is newer than a rule's outputs exactly when they are out of date."""
-    return Path(".snakemake", "rltestbed", digest(str(layout.report.resolve()), experiment))
+class Receipt(NamedTuple):
+    key: str
+    checksums: dict[str, str]
 
 
-def set_alarm(path: Path, ringing: bool) -> None:
-    write_text(path, os.urandom(8).hex())  # Snakemake excuses a newer file whose contents are the same
-    if not ringing:
-        os.utime(path, (1, 1))
+def checksum(file: Path) -> str | None:
+    with suppress(FileNotFoundError), file.open("rb") as contents:
+        return hashlib.file_digest(contents, "sha256").hexdigest()[:16]
+    return None
 
 
-def _altered(layout: Layout, receipt: Path) -> set[Path]:
-    sums = json.loads(receipt.read_bytes()) if receipt.exists() else {}
-    return {file for name in sums if (file := layout.root / name).exists() and _checksum(file) != sums[name]}
+def write_receipt(root: Path, step: Step) -> None:
+    checksums = {name: checksum(root / name) for name in step.files}
+    write_text(root / step.receipt, json.dumps({"key": step.key, "checksums": checksums}))
 
 
-def _checksum(file: Path) -> str:
-    with file.open("rb") as contents:
-        return hashlib.file_digest(contents, "sha256").hexdigest()
+def read_receipts(root: Path) -> dict[str, Receipt]:
+    """A damaged receipt counts as none, so that its step runs again."""
+    receipts = {}
+    for path in [*root.glob(f"{STATE}/report*.json"), *root.glob(f"{STATE}/receipts/*/*.json")]:
+        with suppress(ValueError, TypeError, FileNotFoundError):
+            receipts[path.relative_to(root).as_posix()] = Receipt(**json.loads(path.read_bytes()))
+    return receipts
+
+
+def checksums_in(receipts: dict[str, Receipt]) -> dict[str, str]:
+    return {name: value for receipt in receipts.values() for name, value in receipt.checksums.items()}
+
+
+@dataclass
+class Manifest:
+    """It is committed with the report, so that a clone, which has no receipts, knows which files are the pipeline's."""
+
+    study: str | None = None  # the file that the folder belongs to
+    files: list[str] = field(default_factory=list)  # those with fixed names, which a user's file could also have
+    checksums: dict[str, str] = field(default_factory=dict)  # of the kinds of file that are committed
+    outdated: list[str] = field(default_factory=list)  # experiments that have changed, and that `only` left out
+
+    @classmethod
+    def read(cls, root: Path) -> "Manifest":
+        try:
+            data = json.loads((root / MANIFEST).read_bytes())
+            return cls(**data | {"files": [name for name in data["files"] if PUBLISHED.fullmatch(name)]})
+        except FileNotFoundError:
+            return cls()
+        except (ValueError, KeyError, TypeError):
+            raise not_ours(root / MANIFEST) from None
+
+    def write(self, root: Path) -> None:
+        write_text(root / MANIFEST, json.dumps(asdict(self), indent=1) + "\n")
+
+
+def not_ours(path: Path) -> StudyError:
+    advice = "Move it, or set another `output`."
+    return StudyError(f"{path} was not written by this pipeline, and would be replaced. {advice}")
+
+
+def experiment_of(name: str) -> str | None:
+    """The experiment to which a table, a figure or a receipt belongs."""
+    folders = name.removeprefix(f"{STATE}/").split("/")[:-1]
+    return folders[1] if len(folders) == 2 else None

@@ -1,27 +1,42 @@
-"""What a simulation job should ask of a cluster. The estimates err on the generous side."""
+"""What a simulation job costs, and so what it should ask of a cluster. The estimates err on the generous side."""
 
 import math
+from functools import cache
+
+import numpy as np
 
 from rltestbed.environments.environment import Mdp
+from rltestbed.environments.table import Table
 from rltestbed.simulation.job import Setup
 
 SHORT_SECONDS = 60
+STEPS_FOLLOWED = 1000
+
+
+def loop_of(setup: Setup) -> tuple[str, int]:
+    """Jobs that agree in this share their compiled code."""
+    environment = setup.environment
+    return setup.code, environment.table.action_counts.max() if isinstance(
+        environment, Mdp
+    ) else environment.estimates()
 
 
 def seconds(setup: Setup) -> float:
-    environment, protocol = setup.environment, setup.protocol
-    actions, steps, per_run = environment.estimates(), protocol.length, 0.0
-    if isinstance(environment, Mdp):
-        table = environment.table
-        actions, per_run = int(table.action_counts.max()), 1e-5 * len(table.to)  # its greedy policy is solved
+    protocol, per_run = setup.protocol, 0.0
+    steps = float(protocol.length)
+    if isinstance(setup.environment, Mdp):
+        per_run = 1e-5 * len(setup.table.to)  # its greedy policy is solved
         if protocol.episodic:
-            steps *= min(protocol.cut_off, 10 * len(table.states)) if table.can_end else protocol.cut_off
-    return protocol.runs * (per_run + steps * (50 + 40 * actions) * 1e-9)
+            wandering = min(protocol.cut_off, 10 * len(setup.table.states))  # before the agent has learned anything
+            steps *= protocol.horizon or max(
+                wandering, episode_length(setup.table, protocol.discount, protocol.cut_off)
+            )
+    return protocol.runs * (per_run + steps * (50 + 40 * loop_of(setup)[1]) * 1e-9)
 
 
 def minutes(setup: Setup, attempt: int) -> int:
-    """Two of them are for starting Python and compiling. Each retry asks for twice as much."""
-    return math.ceil(2 + seconds(setup) / 60) * 2 ** (attempt - 1)
+    """Two of them are for starting Python and compiling. Each retry asks for four times as much."""
+    return math.ceil(2 + seconds(setup) / 60) * 4 ** (attempt - 1)
 
 
 def megabytes(setup: Setup, attempt: int) -> int:
@@ -34,3 +49,21 @@ def megabytes(setup: Setup, attempt: int) -> int:
 def group(setup: Setup) -> str | None:
     """Short jobs share a cluster job, as waiting in the queue would take longer than they do."""
     return "short" if seconds(setup) < SHORT_SECONDS else None
+
+
+@cache
+def episode_length(table: Table, discount: float, cut_off: int) -> float:
+    """The longest mean episode of an agent whose actions are optimal, or pay at once."""
+    from rltestbed.exact.model import model_of
+    from rltestbed.exact.optimal import optimum
+
+    model, followed = model_of(table), min(cut_off, STEPS_FOLLOWED)
+    tempting = optimum(table, discount).is_optimal | (model.rewards > 0)
+    by_state, means = np.zeros(model.states), [0.0]  # means[k] is the mean length with a cut-off of k
+    for _ in range(followed):
+        by_state = 1 + model.best(tempting * (model.transitions @ by_state))
+        means.append(float(table.start @ by_state))
+    # From there on, episodes are taken to end at the rate at which they did in the second half.
+    halfway, alive = np.diff(means)[[followed // 2, -1]]
+    rate = math.log(halfway / alive) / (followed / 2) if halfway > alive > 0 else 0
+    return means[-1] + alive * min(cut_off - followed, 1 / rate if rate else math.inf)

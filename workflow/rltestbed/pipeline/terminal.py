@@ -3,6 +3,7 @@
 import logging
 import sys
 import threading
+from collections.abc import Callable
 
 CHATTER = (
     "Assuming unrestricted",
@@ -22,12 +23,12 @@ class Terminal(logging.Filter):
     def __init__(self) -> None:
         super().__init__()
         self.lock = threading.Lock()
-        self.errors: set[str] = set()
+        self.said: set[str] = set()
         self.explained = False  # whether Snakemake's own account of a failure would add nothing
         self.line_is_open, self.tenths = False, 0
 
-    def attach(self, up_to_date: str) -> None:
-        self.up_to_date = up_to_date
+    def attach(self, when_up_to_date: Callable[[], None]) -> None:
+        self.when_up_to_date = when_up_to_date
         for handler in logging.getLogger("snakemake.logging").handlers:
             if handler.name == "DefaultStreamHandler":
                 handler.addFilter(self)
@@ -38,7 +39,7 @@ class Terminal(logging.Filter):
             self._progress(vars(record)["done"], vars(record)["total"])
             return False
         if message.startswith("Nothing to be done"):
-            self.say(self.up_to_date)
+            self.when_up_to_date()
             return False
         quiet = event in EVENTS or message.startswith(CHATTER) or "provenance/metadata" in message
         if quiet or (self.explained and record.levelno >= logging.ERROR):
@@ -50,13 +51,16 @@ class Terminal(logging.Filter):
         self._end_line()
         print(message, file=sys.stderr, flush=True)
 
-    def error(self, message: str) -> None:
-        """Many jobs can fail for one reason, which is given once."""
+    def say_once(self, message: str) -> None:
+        """Many jobs can have the same thing to say."""
         with self.lock:
-            self.explained = True
-            if message not in self.errors:
-                self.errors.add(message)
-                self.say(f"Error: {message}")
+            if message not in self.said:
+                self.said.add(message)
+                self.say(message)
+
+    def error(self, message: str) -> None:
+        self.explained = True
+        self.say_once(f"Error: {message}")
 
     def _progress(self, done: int, total: int) -> None:
         line = f"{done:,} of {total:,} jobs done"

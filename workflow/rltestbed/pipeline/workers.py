@@ -1,100 +1,115 @@
-"""Runs the rules' scripts in warm processes, so that no job pays for starting Python and Numba."""
+"""Warm processes, so that no job pays for starting Python and Numba. One that dies takes only its own job with it."""
 
-import gc
 import os
-import runpy
+import pickle
 import signal
+import subprocess
+import sys
 import threading
-import time
-import traceback
 from collections.abc import Callable
-from functools import cache
-from importlib import import_module
-from pathlib import Path
-from typing import Any
+from contextlib import suppress
 
-from rltestbed.config.study import Source, build_study
 from rltestbed.core.errors import StudyError
-from rltestbed.pipeline.layout import SCRIPTS, Layout
+from rltestbed.pipeline.layout import Layout
+from rltestbed.pipeline.worker import preload
 
-SETTINGS = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-SETTINGS["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e12"  # imports and compiled code would pass for a leak
+ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+START = """import signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops its workers
+sys.path[:] = sys.argv[1:]
+from rltestbed.pipeline.worker import serve
+serve()"""
+SECONDS_BEFORE_NOTICE = 10
+
+
+class Worker:
+    def __init__(self, layout: Layout) -> None:
+        command, pipe = [sys.executable, "-c", START, *sys.path], subprocess.PIPE
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | ONE_THREAD)
+        self.unsent: list[object] = [(layout.study.source, layout.report_step.key)]
+        self.scripts: set[str] = set()  # those whose imports it has paid for
+        self.busy = False
+        self.plugin = ""  # the user's code that it is running
+
+    def call(self, function: Callable, arguments: tuple) -> None:
+        assert self.process.stdin and self.process.stdout
+        requests, self.unsent = [*self.unsent, (function, arguments)], []
+        try:
+            for request in requests:
+                pickle.dump(pickle.dumps(request), self.process.stdin)  # bytes, so that reading it imports nothing
+            self.process.stdin.flush()
+            error = pickle.load(self.process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            raise StudyError(self._cause_of_death()) from None
+        if error:
+            raise error
+
+    def _cause_of_death(self) -> str:
+        code = self.process.wait()
+        during = f" while running {self.plugin}" if self.plugin else ""
+        name = {-each.value: each.name for each in signal.Signals}.get(code, f"exit code {code}")
+        hint = " It may have run out of memory." if name == "SIGKILL" else ""
+        return f"a worker process died ({name}){during}.{hint}"
 
 
 class Workers:
-    def __init__(self, source: Source, plan: str, cores: int | None) -> None:
-        import loky
+    def __init__(self, layout: Layout, say: Callable[[str], None]) -> None:
+        self.layout, self.say = layout, say
+        self.size, self.stopped = 1, False
+        self.workers: list[Worker] = []
+        self.change = threading.Condition()
 
-        self.stopped, size = False, min(cores or 1, loky.cpu_count())
-        self.pool = loky.ProcessPoolExecutor(
-            size, initializer=_start, initargs=(source, plan, os.getpid()), env=SETTINGS
-        )
-        if size > 1:  # one worker loads what drawing needs while another starts the compiler
-            self.pool.submit(_preload, "plot", "summarise", "describe")
-
-    def run(self, script: str, log: str, *arguments: object) -> None:
-        from loky import BrokenProcessPool
-
+    def run(self, function: Callable, *arguments: object, script: str, plugin: str = "") -> None:
+        """Call `function(layout, *arguments)` in a worker, if possible in one that has run `script` before."""
+        worker = self._take(script)
+        worker.plugin = plugin
+        notice = threading.Timer(SECONDS_BEFORE_NOTICE, self.say, [f"Still running {plugin}. Ctrl-C stops it."])
+        if plugin:
+            notice.start()
         try:
-            self.pool.submit(_work, script, log, *arguments).result()
-        except BrokenProcessPool:
-            raise StudyError("a worker process died. It may have run out of memory.") from None
+            worker.call(function, arguments)
+        finally:
+            notice.cancel()
+            self._give_back(worker)
+
+    def preload(self, *scripts: str) -> None:
+        """Have a worker import what these scripts need, and do not wait for it."""
+        worker = self._take(*scripts)
+
+        def load() -> None:
+            with suppress(StudyError):  # the first job will meet the same fault
+                worker.call(preload, scripts)
+            self._give_back(worker)
+
+        threading.Thread(target=load, daemon=True).start()
+
+    def plugins_running(self) -> list[str]:
+        return sorted({worker.plugin for worker in self.workers if worker.plugin})
 
     def stop(self) -> None:
-        self.stopped = True
-        self.pool.shutdown(wait=False, kill_workers=True)
+        """They hold nothing, and would take a second to leave by themselves."""
+        with self.change:
+            self.stopped = True
+            for worker in self.workers:
+                worker.process.kill()
+            self.change.notify_all()
 
+    def _take(self, *scripts: str) -> Worker:
+        with self.change:
+            while not self.stopped:
+                self.workers = [worker for worker in self.workers if worker.busy or worker.process.poll() is None]
+                if idle := [worker for worker in self.workers if not worker.busy]:
+                    worker = max(idle, key=lambda worker: scripts[0] in worker.scripts)
+                    worker.busy = True
+                    worker.scripts.update(scripts)
+                    return worker
+                if len(self.workers) < self.size:
+                    self.workers.append(Worker(self.layout))
+                else:
+                    self.change.wait()
+        raise StudyError("the run was stopped")
 
-def run_script(layout: Layout, script: str, log: str, *arguments: object) -> None:
-    """The log gets the job's duration, or its traceback."""
-    started = time.perf_counter()
-    try:
-        _main_of(script)(layout, *arguments)
-    except OSError as error:  # the disk may be too full for a log
-        raise StudyError(f"{error.filename or script}: {error.strerror or error}") from None
-    except Exception as error:
-        Path(log).write_text(traceback.format_exc(), encoding="utf-8")
-        if isinstance(error, StudyError):
-            raise
-        raise StudyError(f"{script} failed with {type(error).__name__}: {error}. See {log}") from None
-    Path(log).write_text(f"{time.perf_counter() - started:.4f} seconds\n")
-
-
-@cache
-def _main_of(script: str) -> Callable:
-    return runpy.run_path(str(SCRIPTS / f"{script}.py"))["main"]
-
-
-_assignment: dict[str, Any] = {}
-
-
-def _start(source: Source, plan: str, parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops us
-    gc.set_threshold(200_000)  # importing and compiling make many objects, and little garbage
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-    _assignment.update(source=source, plan=plan)
-
-
-def _exit_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)
-
-
-@cache
-def _layout() -> Layout:
-    layout = Layout(build_study(_assignment["source"]))
-    if layout.report_receipt.name != _assignment["plan"]:
-        raise StudyError("the code or a plug-in changed while the study was starting. Run it again.")
-    return layout
-
-
-def _preload(*scripts: str) -> None:
-    for script in scripts:
-        _main_of(script)
-    for module in "matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf", "fontTools.subset":
-        import_module(module)
-
-
-def _work(script: str, log: str, *arguments: object) -> None:
-    run_script(_layout(), script, log, *arguments)
+    def _give_back(self, worker: Worker) -> None:
+        with self.change:
+            worker.busy, worker.plugin = False, ""
+            self.change.notify()

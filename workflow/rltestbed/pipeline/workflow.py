@@ -1,148 +1,206 @@
-"""The one object through which the Snakefile and its rules reach the package."""
+"""The one object through which the Snakefile and its rules reach the package, and all that knows of Snakemake."""
 
+import atexit
 import gc
-import signal
+import os
+import pickle
 import sys
-import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from rltestbed.config.study import Source, build_study
-from rltestbed.core.errors import StudyError, under
-from rltestbed.pipeline import receipts, resources
-from rltestbed.pipeline.folder import Folder
+from rltestbed.core.digests import digest
+from rltestbed.core.errors import StudyError
+from rltestbed.core.files import atomic, write_text
+from rltestbed.pipeline import resources
 from rltestbed.pipeline.layout import Layout
-from rltestbed.pipeline.preflight import font_warning, try_out
-from rltestbed.pipeline.terminal import Terminal
-from rltestbed.pipeline.workers import Workers, run_script
-from rltestbed.simulation.job import Job
+from rltestbed.pipeline.receipts import Step
+from rltestbed.pipeline.runner import Runner
+from rltestbed.pipeline.source import overrides_of, read_source
+from rltestbed.pipeline.worker import run_script
+from rltestbed.simulation.job import Setup
+
+DRY_RUN_PATIENCE = 10  # seconds
 
 
 class Pipeline:
+    """Reading the Snakefile changes nothing in the output folder. That waits for `start`."""
+
     def __init__(self, workflow: Any, config: dict) -> None:
         gc.freeze()  # Snakemake's own objects stay for good, so collections and the exit need not visit them
-        self.workflow, self.terminal = workflow, Terminal()
-        self.workers: Workers | None = None
-        self.starting = threading.Lock()
-        try:
-            self.study = build_study(_source(workflow, config))
-            self.layout = Layout(self.study)
-            self.folder = Folder(self.layout)
-            if workflow.is_main_process:  # and not a job on a cluster
-                self._plan()
-        except StudyError as error:
-            sys.exit(f"Error: {error}")
-        except OSError as error:
-            sys.exit(f"Error: {error.filename}: {error.strerror}")
+        self.workflow, self.is_module = workflow, not workflow.modifier.is_main_snakefile()
+        self.in_job = not workflow.is_main_process  # on a cluster, or without force-use-threads
+        self.snapshot_variable = f"RLTESTBED_STUDY_{digest(repr(config) if self.is_module else '')}"
+        self.started = self.ended = False
+        with _explaining():
+            if self.in_job:
+                snapshot = os.environ.get(self.snapshot_variable)
+                self.layout = Layout(
+                    build_study(pickle.loads(Path(snapshot).read_bytes()) if snapshot else self._source(config))
+                )
+                self.reports = list(dict.fromkeys([self.layout, self.layout.whole]))
+            else:
+                self.runner = Runner.of(self._source(config))
+                self.layout, self.reports = self.runner.layout, self.runner.plan.reports
+                self._prepare()
 
-    def alarm(self, experiment: str = "") -> list[str]:
-        """A rule's extra input. Jobs on a cluster have none."""
-        return [str(receipts.alarm_of(self.layout, experiment))] if self.workflow.is_main_process else []
+    def targets(self) -> list[str]:
+        return [*self.layout.everything(), str(self.reports[-1].report)]
 
-    def job(self, wildcards: Any) -> Job:
-        path = str(self.layout.root / "runs" / wildcards.experiment / wildcards.agent / f"{wildcards.job}.parquet")
-        jobs = self.layout.run_files.get(wildcards.experiment, {})
-        if path not in jobs:
-            raise StudyError(f"{path} is not part of the study. If the study changed while it ran, run it again.")
-        return jobs[path]
+    def trigger(self, step: Step) -> list[str]:
+        """An input that is newer than a step's files if they are out of date, which time stamps cannot tell."""
+        outdated = not self.in_job and step in self.runner.plan.outdated
+        return [self._newest_file] if outdated and any(map(Path.exists, self.layout.files(step))) else []
 
-    def minutes(self, wildcards: Any, attempt: int) -> int:
-        return resources.minutes(self.job(wildcards).setup, attempt)
+    def trigger_if_damaged(self, wildcards: Any) -> list[str]:
+        path = self._run_file(wildcards)
+        return [self._newest_file] if not self.in_job and path in self.runner.plan.runs and Path(path).exists() else []
+
+    def priority(self, wildcards: Any) -> int:
+        """One job of each compiled loop goes first, so that workers compile side by side and not for each other."""
+        return int(not self.in_job and self._run_file(wildcards) in self._first_of_each_loop)
+
+    def minutes(self, wildcards: Any, attempt: int) -> int | None:
+        return resources.minutes(self._setup(wildcards), attempt) if self._on_cluster else None
 
     def megabytes(self, wildcards: Any, attempt: int) -> int:
-        return resources.megabytes(self.job(wildcards).setup, attempt)
+        return resources.megabytes(self._setup(wildcards), attempt)
 
     def group(self, wildcards: Any) -> str | None:
-        return resources.group(self.job(wildcards).setup)
+        return resources.group(self._setup(wildcards)) if self._on_cluster else None
+
+    def threads(self, step: Step | None = None) -> Callable[[Any], int]:
+        """Always one. Snakemake asks again just before a job starts, which is all the notice that a module gets."""
+
+        def one(wildcards: Any) -> int:
+            if self._executing:
+                self.start()
+                if step:  # a long run leaves time to save a note from an editor that has the old report open
+                    self.runner.keep_edits(step.files)
+            return 1
+
+        return one
 
     def start(self) -> None:
-        if self.workflow.local_exec:
+        if self.started or not self._executing:
+            return
+        workflow = self.workflow
+        self.started = self.ended = True  # if it cannot start, the error is its last word
+        with _explaining():
+            self.runner.try_out()
+            self.runner.claim()
+            self._take_snapshot()
+        self.ended = False
+        if "_newest_file" in vars(self):
+            os.utime(self._newest_file, (1, 1))  # its work is done, and Snakemake wants outputs newer than inputs
+        if workflow.local_exec and not self.is_module:
             # The limit protects a cluster's queue. Even a high one leaves a timer for each job, which wakes
             # the scheduler every second from then on, so that a study's time grows with the square of its size.
-            self.workflow.scheduler.job_rate_limiter = None
-        self._started_workers()
+            workflow.scheduler.job_rate_limiter = None
+        elif workflow.executor_plugin.name == "slurm" and workflow.executor_settings.status_command == "squeue":
+            from rltestbed.pipeline.slurm import follow_jobs
 
-    def _started_workers(self) -> Workers:
-        with self.starting:
-            if not self.workers:
-                try:
-                    self.folder.claim()
-                except (StudyError, OSError) as error:
-                    sys.exit(f"Error: {error}")
-                limits = self.workflow.resource_settings
-                cores = limits.cores if self.workflow.local_exec else limits.local_cores
-                self.workers = Workers(self.study.source, self.layout.report_receipt.name, cores)
-            return self.workers
+            runs = self.runner.plan.runs
+            follow_jobs(workflow.scheduler._executor, lambda job: all(str(file) in runs for file in job.output))
 
     def run(self, script: str, log: Any, *arguments: Any) -> None:
         """Call `main` in workflow/scripts/<script>.py."""
-        if not self.workflow.is_main_process:
+        if self.in_job:
             return run_script(self.layout, script, str(log), *arguments)
-        workers = self._started_workers()
         try:
-            return workers.run(script, str(log), *arguments)
-        except Exception as error:
-            if not workers.stopped:
-                self.terminal.error(str(error))
+            return self.runner.run(script, str(log), *arguments)
+        except StudyError as error:
+            if not self.runner.workers.stopped:
+                self.runner.terminal.error(str(error))
             raise StudyError(str(error)) from None
 
-    def stop(self) -> None:
-        if self.workers:
-            self.workers.stop()  # they hold nothing, and would take a second to leave by themselves
+    def finish(self, failed: bool = False) -> None:
+        if self._executing and not self.ended:
+            self.ended = True
+            self.runner.sign_off(failed)
 
-    def finish(self) -> None:
-        self.stop()
-        _, current = receipts.status(self.layout)
-        self.terminal.say(self._where_the_report_is() if current else "Done.")
+    def _prepare(self) -> None:
+        from snakemake.utils import available_cpu_count
 
-    def _plan(self) -> None:
-        self.folder.check()
-        layout = self.layout
-        outdated, current = receipts.status(layout)
-        self._try_out(outdated)
-        current = current and not self.folder.has_leftovers()
-        for name in self.study.experiments:
-            receipts.set_alarm(receipts.alarm_of(layout, name), ringing=name in outdated)
-        receipts.set_alarm(receipts.alarm_of(layout), ringing=not current)
-        settings, is_module = self.workflow.output_settings, not self.workflow.modifier.is_main_snakefile()
-        if not (is_module or settings.dryrun or settings.verbose):
-            self.terminal.attach(up_to_date=f"Nothing to be done. {self._where_the_report_is() if current else ''}")
-        if is_module and not (settings.dryrun or current):
-            self.folder.claim()  # a module has no `onstart`, and its jobs may all run in other processes
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, self._interrupt)
+        workflow, runner = self.workflow, self.runner
+        limits, settings = workflow.resource_settings, workflow.output_settings
+        if limits.cores is None and limits.nodes is None and not self.is_module:
+            # `cores: all` in the workflow's profile would override the user's own profile.
+            limits.cores = available_cpu_count()
+            workflow.register_resource("_cores", limits.cores)
+        cores = min((limits.local_cores if limits.nodes else limits.cores) or 1, available_cpu_count())
+        runner.workers.size = cores
+        if settings.dryrun:
+            runner.try_out(DRY_RUN_PATIENCE)
+            runner.stop()
+        elif not self.is_module:
+            runner.warm_up(cores)
+            if not settings.verbose:
+                runner.terminal.attach(when_up_to_date=self.finish)
+        # Snakemake calls no hook of a module, and none at all if there is nothing to do.
+        atexit.register(lambda: self.finish(failed=self.is_module or self.started))
 
-    def _try_out(self, names: list[str]) -> None:
-        for name in names:
-            with self.study.source.located(), under("experiments", name):
-                try_out(self.study.experiments[name])
-        if warning := font_warning(self.study.experiments[name] for name in names):
-            self.terminal.say(warning)
-
-    def _where_the_report_is(self) -> str:
-        left_alone = self.study.partial and (self.layout.root / "report.md").exists()
-        return f"The report is in {self.layout.report}" + (" (report.md waits for a full run)" if left_alone else "")
-
-    def _interrupt(self, signal_number: int, frame: object) -> None:
-        if self.workers and not self.workers.stopped:
-            self.workers.stop()
-            self.terminal.explained = True
-            self.terminal.say("Interrupted. Finished jobs are kept, and the same command carries on from here.")
-        raise KeyboardInterrupt
-
-
-def _source(workflow: Any, config: dict) -> Source:
-    """The study file is read afresh, as Snakemake's reading merges files and loses what was typed."""
-    if workflow.modifier.is_main_snakefile():
-        files, overrides = list(workflow.config_settings.configfiles), dict(workflow.config_settings.config)
-    else:
-        files, overrides = [], dict(config)
+    def _source(self, config: dict) -> Source:
+        """The study file is read afresh, as Snakemake's reading merges files and loses what was typed."""
+        settings, default = self.workflow.config_settings, Path(str(self.workflow.current_basedir), "config.yaml")
+        if not self.is_module:
+            return read_source(settings.configfiles, overrides_of(settings.config_args or []), default)
         if "experiments" in config and "configfile" not in config:
-            return Source(overrides, {})
-    if "configfile" in overrides:
-        files = [Path(str(overrides.pop("configfile")))]
-    if len(files) > 1:
-        raise StudyError("give one --configfile, as a study is never merged with another")
-    default_study = Path(str(workflow.current_basedir), "config.yaml")
-    file = files[0] if files else Path("config.yaml") if Path("config.yaml").exists() else default_study
-    return Source.read(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file, overrides)
+            return Source(dict(config), {})
+        return read_source([], config, default)
+
+    def _take_snapshot(self) -> None:
+        """Jobs in other processes get the study as it is now, so that it can be edited while they are queued."""
+        snapshot = self.layout.state.absolute() / "study.pickle"
+        with atomic(snapshot) as temporary:
+            temporary.write_bytes(pickle.dumps(self.layout.study.source))
+        os.environ[self.snapshot_variable] = str(snapshot)
+        if not self.is_module:
+            self.workflow.config_settings.configfiles = []  # or each job's Snakemake would parse them again
+
+    @property
+    def _executing(self) -> bool:
+        workflow = self.workflow
+        return not self.in_job and workflow.scheduler is not None and not (workflow.dryrun or workflow.touch)
+
+    @property
+    def _on_cluster(self) -> bool:
+        return self.workflow.resource_settings.nodes is not None or self.workflow.remote_exec
+
+    @cached_property
+    def _newest_file(self) -> str:
+        plan, path = self.runner.plan, Path(".snakemake", "rltestbed", digest(str(self.layout.root.resolve())))
+        files = [*self.layout.files(*plan.outdated), *map(Path, plan.runs)]
+        newest = max([time.time(), *(file.stat().st_mtime + 1 for file in files if file.exists())])
+        write_text(path, os.urandom(8).hex())  # Snakemake excuses a newer file whose contents are the same
+        os.utime(path, (newest, newest))
+        return str(path)
+
+    @cached_property
+    def _first_of_each_loop(self) -> set[str]:
+        return set({resources.loop_of(job.setup): path for path, job in self.runner.plan.runs.items()}.values())
+
+    def _run_file(self, wildcards: Any) -> str:
+        return str(self.layout.root / "runs" / wildcards.experiment / wildcards.agent / f"{wildcards.job}.parquet")
+
+    def _setup(self, wildcards: Any) -> Setup:
+        path, jobs = self._run_file(wildcards), self.layout.run_files.get(wildcards.experiment, {})
+        if path not in jobs:
+            cure = "If a plug-in or a data file changed while the study ran, run it again."
+            raise StudyError(f"{path} is not part of the study. {cure}")
+        return jobs[path].setup
+
+
+@contextmanager
+def _explaining() -> Iterator[None]:
+    """Snakemake would add a traceback to an exception, and can drop the message of an exit."""
+    try:
+        yield
+    except (StudyError, OSError) as error:
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        print(f"Error: {cause}", file=sys.stderr)
+        sys.exit(1)

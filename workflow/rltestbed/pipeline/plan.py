@@ -1,0 +1,67 @@
+"""What a run has to do, by comparing the output folder with the study. It writes nothing."""
+
+import os
+from pathlib import Path
+
+from rltestbed.core.errors import StudyError
+from rltestbed.pipeline.layout import Layout
+from rltestbed.pipeline.receipts import PUBLISHED, Manifest, Step, checksum, experiment_of, not_ours, read_receipts
+
+PARQUET_ENDING = b"PAR1"
+
+
+class Plan:
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.root = layout, layout.root
+        self.manifest, self.receipts = Manifest.read(self.root), read_receipts(self.root)
+        whole, chosen = layout.whole, layout.study.experiments
+        others = [name for name in whole.study.experiments if name not in chosen]
+        # An experiment that `only` leaves out is never touched. If it is outdated, no report or summary shows it.
+        self.left_behind = [name for name in others if not all(map(self._is_current, whole.steps(name).values()))]
+        self.reports = [layout, whole] if layout.study.partial and not self.left_behind else [layout]
+        self.steps = [*layout.experiment_steps, *(each.report_step for each in self.reports)]
+        self.published = {name for step in self.steps for name in step.files if PUBLISHED.fullmatch(name)}
+        self._refuse_others_files()
+
+        planned = {*self.published, *(step.receipt for step in self.steps)}
+        known = [*self.manifest.files, *self.receipts]
+        self.leftovers = [name for name in known if name not in planned and experiment_of(name) not in others]
+        self.runs = {path: job for files in layout.run_files.values() for path, job in files.items() if _lacking(path)}
+        self.outdated = {step for step in self.steps if not self._is_current(step)}
+        for name in chosen:
+            if not self.runs.keys().isdisjoint(layout.run_files[name]):
+                self.outdated.add(layout.steps(name)["tables"])
+        untidy = self.leftovers or self.manifest.outdated != self.left_behind
+        if untidy or not self.outdated.isdisjoint(layout.experiment_steps):
+            self.outdated.update(each.report_step for each in self.reports)
+
+    def _is_current(self, step: Step) -> bool:
+        receipt = self.receipts.get(step.receipt)
+        if not receipt or receipt.key != step.key:
+            return False
+        return receipt.checksums == {name: checksum(self.root / name) for name in step.files}
+
+    def _refuse_others_files(self) -> None:
+        refuse_another_study(self.layout)
+        for name in sorted(self.published.difference(self.manifest.files)):
+            if (self.root / name).exists():
+                raise not_ours(self.root / name)
+
+
+def refuse_another_study(layout: Layout) -> None:
+    root, file = layout.root, layout.study.source.file
+    study = Manifest.read(root).study
+    owner = (root.resolve() / study).resolve() if study else None
+    if owner and owner.exists() and owner != (file and file.resolve()):
+        advice = f"Give {file or 'this study'} another `output`, or delete that folder."
+        raise StudyError(f"{root} holds the results of {os.path.relpath(owner)}. {advice}")
+
+
+def _lacking(run_file: str) -> bool:
+    """Missing, emptied or cut short. Other damage is found by the file's own checksums, when it is read."""
+    try:
+        with Path(run_file).open("rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - len(PARQUET_ENDING), 0))
+            return file.read() != PARQUET_ENDING
+    except FileNotFoundError:
+        return True

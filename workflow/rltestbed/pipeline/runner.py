@@ -1,0 +1,169 @@
+"""One run of a study, apart from Snakemake's scheduling: its plan, its trials, its workers and its last words."""
+
+import atexit
+import csv
+import os
+import signal
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, ClassVar
+
+from filelock import BaseFileLock
+
+from rltestbed.config.experiment import Experiment
+from rltestbed.config.study import Source, build_study
+from rltestbed.core.errors import under
+from rltestbed.pipeline import folder, preflight
+from rltestbed.pipeline.layout import Layout, users_appendix
+from rltestbed.pipeline.lock import take_lock
+from rltestbed.pipeline.plan import Plan
+from rltestbed.pipeline.receipts import experiment_of
+from rltestbed.pipeline.terminal import Terminal
+from rltestbed.pipeline.worker import run_script
+from rltestbed.pipeline.workers import Workers
+from rltestbed.simulation.job import Setup
+
+
+class Runner:
+    prepared: ClassVar["Runner | None"] = None  # by `rltestbed run`, before it imports Snakemake
+
+    def __init__(self, source: Source) -> None:
+        self.study = build_study(source)
+        self.layout = Layout(self.study)
+        self.plan = Plan(self.layout)
+        self.terminal = Terminal()
+        self.workers = Workers(self.layout, self.terminal.say_once)
+        self.lock: BaseFileLock | None = None
+        atexit.register(self.stop)
+
+    @classmethod
+    def of(cls, source: Source) -> "Runner":
+        prepared, cls.prepared = cls.prepared, None
+        return prepared if prepared and prepared.study.source == source else cls(source)
+
+    def warm_up(self, cores: int) -> None:
+        """Workers import while Snakemake plans: one the compiler, and another what tables and figures need."""
+        self.workers.size = cores
+        if not self.workers.workers and self.plan.outdated:
+            draws = any(name.startswith("figures/") for step in self.plan.outdated for name in step.files)
+            later = ("summarise", "plot", "describe") if draws else ("describe",)
+            for scripts in ([("simulate",), later] if self.plan.runs else [later])[:cores]:
+                self.workers.preload(*scripts)
+
+    def try_out(self, patience: float | None = None) -> None:
+        """Run the trials that can still find a fault. With `patience`, give up on one that takes more seconds."""
+        self._catch_interrupts()
+        trials: dict[tuple[str, str], list[int]] = defaultdict(list)
+        pending = set(self.plan.runs.values())
+        experiments = [each for each in self.study.experiments.values() if self._is_outdated(each)]
+        for experiment in experiments:
+            with self.study.source.located(), under("experiments", experiment.name):
+                preflight.check_appendix(experiment)
+            for number, trial in enumerate(preflight.trials_of(experiment)):
+                if not pending.isdisjoint(trial.jobs):
+                    plugin = _plugin_in(experiment.name, [trial.setup] if trial.setup else [], trial.keys[-1])
+                    trials[experiment.name, plugin].append(number)
+        if warning := preflight.font_warning(experiments):
+            self.terminal.say(warning)
+        with ThreadPoolExecutor(self.workers.size) as threads:
+            results = [threads.submit(self._try, *key, numbers) for key, numbers in trials.items()]
+            try:
+                for (name, plugin), result in zip(trials, results, strict=True):
+                    doing = plugin or f"the solver (experiment {name})"
+                    result.result(patience)
+            except TimeoutError:
+                self.workers.stop()
+                self.terminal.say(f"Warning: {doing} had not ended a short trial after {patience:g} s. Is it stuck?")
+            except BaseException:
+                self.workers.stop()
+                raise
+
+    def claim(self) -> None:
+        """From here on, the output folder is this run's."""
+        self.lock = take_lock(self.layout.root)
+        self._say_kept(folder.clear(self.plan))
+
+    def keep_edits(self, names: Iterable[str]) -> None:
+        self._say_kept(folder.keep_edits(self.layout.root, names))
+
+    def run(self, script: str, log: str, *arguments: Any) -> None:
+        plugin = ""
+        if script == "simulate":
+            name, path = arguments
+            plugin = _plugin_in(name, [self.layout.run_files[name][path].setup], Path(path).parent.name)
+        elif script in ("summarise", "describe"):  # which check users' learners, and call their appendices
+            experiment = self.study.experiments[arguments[0]]
+            setups = [jobs[0].setup for jobs in experiment.jobs.values() if script == "summarise"]
+            plugin = _plugin_in(experiment.name, setups, appendix=users_appendix(experiment))
+        self.workers.run(run_script, script, log, *arguments, script=script, plugin=plugin)
+
+    def stop(self) -> None:
+        self.workers.stop()
+        if self.lock and self.lock.is_locked:
+            self.lock.release()
+
+    def sign_off(self, failed: bool = False) -> None:
+        """What the user must not miss, whether or not there was anything to do."""
+        self.workers.stop()
+        if self.lock and not failed:
+            folder.remove_unfinished(self.layout.root)
+        self.stop()
+        plan = self.plan
+        for name in self.layout.whole.study.experiments:
+            if name not in plan.left_behind:
+                self._say_failed_checks(name)
+        with_files = {experiment_of(name) for name in plan.manifest.files}
+        if behind := [name for name in plan.left_behind if name in with_files]:
+            self.terminal.say(f"Out of date, so in no report until a full run: {', '.join(behind)}")
+        if not failed:
+            reports = [each.report for each in plan.reports if each.report.exists()]
+            where = f"The report is in {reports[-1]}" if reports else "Done."
+            self.terminal.say(where if self.lock else f"Nothing to be done. {where}")
+
+    def _is_outdated(self, experiment: Experiment) -> bool:
+        return not self.plan.outdated.isdisjoint(self.layout.steps(experiment.name).values())
+
+    def _try(self, experiment: str, plugin: str, numbers: list[int]) -> None:
+        with self.study.source.located(), under("experiments", experiment):
+            script = "simulate" if plugin else "summarise"
+            self.workers.run(preflight.run_trials, experiment, numbers, script=script, plugin=plugin)
+
+    def _say_kept(self, files: list[Path]) -> None:
+        if files:
+            shown = ", ".join(map(str, files[:3])) + (f" and {len(files) - 3} more" if files[3:] else "")
+            self.terminal.say(f"Edited outputs are written again. Your versions are kept: {shown}")
+
+    def _say_failed_checks(self, experiment: str) -> None:
+        path = self.layout.table_folder(experiment) / "checks.csv"
+        if path in self.layout.whole.tables(experiment) and path.exists():
+            with path.open(encoding="utf-8", newline="") as file:
+                failed = [row for row in csv.DictReader(file) if row["verdict"] == "fails"]
+            for row in failed:
+                agent, detail = (row[column].removeprefix("'") for column in ("agent", "detail"))
+                self.terminal.say_once(f"Warning: in {experiment}, {agent} fails its check. {detail}")
+
+    def _catch_interrupts(self) -> None:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, self._interrupt)
+
+    def _interrupt(self, signal_number: int, frame: object) -> None:
+        if not self.workers.stopped:
+            plugins = self.workers.plugins_running()
+            self.workers.stop()
+            self.terminal.explained = True
+            during = f" while running {', '.join(plugins)}" if plugins else ""
+            self.terminal.say(
+                f"Interrupted{during}. Finished jobs are kept, and the same command carries on from here."
+            )
+        sys.exit(128 + signal_number)
+
+
+def _plugin_in(experiment: str, setups: list[Setup], agent: str = "", appendix: Path | None = None) -> str:
+    """How messages name the user's code in a job. It is empty if there is none."""
+    files = sorted({*(file for setup in setups for file in setup.plugin_files()), *([str(appendix)] * bool(appendix))})
+    names = " and ".join(file.removeprefix(f"{Path.cwd()}{os.sep}") for file in files)
+    return f"{names} (experiment {experiment}{f', agent {agent}' if agent else ''})" if files else ""
