@@ -34,7 +34,7 @@ def settings(folder):
         "SchedulerParameters": "batch_sched_delay=0",
         "SlurmdParameters": "config_overrides",
         "MailProg": "/bin/true",
-        "MinJobAge": 600,
+        "MinJobAge": 2,
         "NodeName": f"{node} NodeAddr=127.0.0.1 CPUs=2 RealMemory=8000",
         "PartitionName": "test Nodes=ALL Default=YES",
     }

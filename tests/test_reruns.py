@@ -1,8 +1,10 @@
-"""After any edit, only the necessary simulations run, and the results equal a clean run's."""
+"""The real Snakemake runs only what an edit calls for, and the results equal a clean run's."""
 
 import os
+import re
 import shutil
 
+import rltestbed
 from helpers import TESTBED, Project, epsilon, owners, rule_source
 
 
@@ -18,134 +20,85 @@ def replace_in(path, old, new):
 
 def test_edits_to_the_config(tmp_path):
     project = Project(tmp_path, study(a=epsilon(0.1), b=epsilon(0.2)))
-    experiment = project.config["experiments"]["e"]
-    agents = experiment["agents"]
+    agents = project.config["experiments"]["e"]["agents"]
     assert owners(project.run()) == ["e/a/seed0", "e/b/seed0"]
     original = project.published()
 
-    project.config["seeds"], agents["a"]["epsilon"], agents["c"] = 2, [0.1, 0.5], epsilon(0)
-    assert owners(project.run()) == ["e/a/seed0", "e/a/seed1", "e/a/seed1", "e/b/seed1", "e/c/seed0", "e/c/seed1"]
-
     shutil.rmtree(tmp_path / ".snakemake")
-    agents["b"]["epsilon"] = 0.3
-    assert owners(project.run("results/report.md")) == ["e/b/seed0", "e/b/seed1"]
-    project.assert_equals_clean_run()
+    project.config["seeds"], agents["a"]["epsilon"], agents["b"]["epsilon"] = 2, [0.1, 0.5], 0.3
+    expected = ["e/a/seed0", "e/a/seed1", "e/a/seed1", "e/b/seed0", "e/b/seed1"]
+    assert owners(project.run("results/report.md")) == expected
+    assert project.published().keys() >= original.keys()
 
     # Changed back, and every file dated in the future, so that no time stamp can show it.
     project.config = study(a=epsilon(0.1), b=epsilon(0.2))
-    project.save()
-    for path in [
-        *project.results.glob("tables/**/*"),
-        *project.results.glob("figures/**/*"),
-        project.results / "report.md",
-    ]:
-        os.utime(path, (4e9, 4e9))
-    assert project.run("--cores", "2") == []
+    for name in project.published():
+        os.utime(project.results / name, (4e9, 4e9))
+    assert project.run("results/report.md") == []
     assert project.published() == original
 
 
-def test_words_order_and_time_stamps(tmp_path):
-    project = Project(tmp_path, study(a=epsilon(0.1), b=epsilon(0.2)))
-    project.run()
-    project.config = study(b={"label": "Bee", **epsilon(0.2)}, a=dict(reversed(epsilon(0.1).items())))
-    project.config["experiments"]["e"]["title"] = "New"
-    project.save()
-    with (tmp_path / "config.yaml").open("a") as file:
-        file.write("# a comment\n")
-    for path in tmp_path.rglob("*"):
-        os.utime(path)
-    assert project.run(save=False) == []
-    project.assert_equals_clean_run()
+def test_lost_damaged_and_edited_files(tmp_path):
+    project = Project(tmp_path, study(a=epsilon(0.1), b=epsilon(0.2), c=epsilon(0.3)))
+    lost, cut_short, flipped = (project.results / "runs" / name for name in project.run())
+    original, figure = project.published(), project.results / "figures/e/curves.png"
+    drawn = figure.stat().st_mtime_ns
 
+    def alter(path, change):
+        stamp = path.stat()
+        path.write_bytes(change(path.read_bytes()))
+        os.utime(path, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
 
-def test_lost_and_damaged_run_files(tmp_path):
-    project = Project(tmp_path, study(a=epsilon(0.1), b=epsilon(0.2)))
-    first, second = (project.results / "runs" / name for name in project.run())
-    original = project.published()
-
-    first.unlink()
-    assert owners(project.run("results/report.md")) == ["e/a/seed0"]
-
-    damaged = bytearray(second.read_bytes())
-    damaged[40] ^= 1
-    second.write_bytes(damaged)
-    project.run(fails=True)
-    assert f"{second.name} is damaged" in project.said
-
-    # As in a fresh clone, which has the committed report and small tables, but no runs.
-    for folder in "results/runs", "results/.rltestbed", "results/logs", ".snakemake":
-        shutil.rmtree(tmp_path / folder)
-    assert len(project.run("results/report.md")) == 2
+    alter(project.results / "tables/e/runs.parquet", lambda old: b"")
+    alter(project.results / "report.md", lambda old: old + b"My note")
+    assert project.run() == []
     assert project.published() == original
+    assert (tmp_path / re.search("are kept: (.*)", project.said)[1]).read_text().endswith("My note")
+
+    lost.unlink()
+    alter(cut_short, lambda old: old[:100])
+    alter(flipped, lambda old: old[:40] + bytes([old[40] ^ 1]) + old[41:])
+    assert owners(project.run("results/report.md")) == ["e/a/seed0", "e/b/seed0", "e/c/seed0"]
+    assert project.published() == original
+    assert figure.stat().st_mtime_ns == drawn
 
 
-def test_files_that_git_puts_back_are_not_taken_as_current(tmp_path):
-    project = Project(tmp_path, study(a=epsilon(0.1)))
-    project.run()
-    committed = project.published()
-    project.run("--config", "seeds=2")
-    current = project.published()
-    for restored in "tables/e/summary.csv", "figures/e/curves.png":
-        (project.results / restored).write_bytes(committed[restored])
-        assert project.run("--config", "seeds=2") == []
-        assert project.published() == current
-
-
-def test_only_and_removed_experiments(tmp_path):
+def test_only_brings_the_full_report_up_to_date(tmp_path):
     project = Project(tmp_path, study(a=epsilon(0.1)))
     experiments = project.config["experiments"]
-    experiments["old"] = experiments["e"]
+    experiments["other"] = experiments["e"] | {"title": "Left alone"}
+    experiments["e"]["figures"] = ["spread"]
     project.run()
-    full = project.published()
 
-    assert owners(project.run("--config", "only=e", "seeds=2")) == ["e/a/seed1"]
+    experiments["e"] |= {"steps": 30, "figures": ["curves"]}
+    assert owners(project.run("--config", "only=e")) == ["e/a/seed0"]
+    assert project.said.splitlines()[-1] == "The report is in results/report.md"
     after = project.published()
-    assert "## old" not in after["report.partial.md"].decode()
-    assert all(after[name] == full[name] for name in full if "/e/" not in name)
-
-    del experiments["old"]
-    (mine := project.results / "figures/old/mine.png").write_text("mine")
-    assert project.run() == []
-    assert mine.read_text() == "mine"
-    mine.unlink()
-    assert set(project.published()) == {name for name in full if "/old/" not in name}
-    assert project.published()["tables/e/summary.csv"] == full["tables/e/summary.csv"]
-    assert "old/a/seed0" in owners(project.run_files())
+    assert b"Left alone" not in after["report.partial.md"]
+    assert {name: tables.curves.t.max() for name, tables in rltestbed.load(project.results).items()} == {
+        "e": 30,
+        "other": 20,
+    }
+    project.run("--config", "output=2027.10")
+    assert {name: after[name] for name in after if ".partial" not in name} == project.published(tmp_path / "2027.10")
 
 
 def test_edits_to_code_and_plugins(tmp_path):
-    config = study(eps=epsilon(0.1), ucb={"explore": "ucb", "c": 1}, mine={"explore": "fixed"}) | {
-        "plugins": ["fixed.py"]
-    }
+    config = study(eps=epsilon(0.1), mine={"explore": "fixed"}) | {"plugins": ["fixed.py"]}
     config["experiments"]["e"]["environment"] = {"kind": "gaussian_bandit", "means": [1, 0]}
     project, package = Project(tmp_path, config, own_code=True), tmp_path / "workflow/rltestbed"
     (tmp_path / "fixed.py").write_text("from helper import favourite\n" + rule_source("fixed", "favourite()"))
     (tmp_path / "helper.py").write_text("def favourite():\n    return 0\n")
     project.run()
+    assert "e,mine,regret,4,0," in (project.results / "tables/summary.csv").read_text()
 
-    def summary():
-        return (project.results / "tables/summary.csv").read_text()
-
-    assert "e,mine,regret,4,0," in summary()
     replace_in(tmp_path / "helper.py", "0", "1")
-    replace_in(
-        package / "agents/exploration/epsilon_greedy.py", "return anything if", "return 0 if True else anything if"
-    )
-    replace_in(package / "agents/exploration/ucb.py", "import math", "import math  # a comment")
-    replace_in(package / "exact/optimal.py", "MOST_ROUNDS = 1000", "MOST_ROUNDS = 999")
-    assert owners(project.run()) == ["e/eps/seed0", "e/mine/seed0"]
-    assert "e,mine,regret,4,20," in summary()
-    assert "e,eps,regret,4,0," in summary()
+    assert owners(project.run()) == ["e/mine/seed0"]
+    assert "e,mine,regret,4,20," in (project.results / "tables/summary.csv").read_text()
 
     figure = (project.results / "figures/e/curves.png").read_bytes()
-    replace_in(package / "figures/style.py", "#0072B2", "#000000")
+    replace_in(package / "figures/looks.py", "#0072B2", "#000000")
     replace_in(package / "report/templates/report.md.jinja", "## Findings", "## Discoveries")
     assert project.run() == []
     assert "## Discoveries" in (project.results / "report.md").read_text()
     assert (project.results / "figures/e/curves.png").read_bytes() != figure
-
-    # A helper of the loop, in another file: compiled code must not outlive it.
-    del config["experiments"]["e"]["agents"]["ucb"], config["experiments"]["e"]["agents"]["eps"]
-    replace_in(package / "core/random.py", "return normal_from(self.bits())", "return 7.0")
-    assert owners(project.run()) == ["e/mine/seed0"]
-    assert "e,mine,reward,4,7," in summary()

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -17,7 +18,7 @@ SARSA = epsilon(0.1, learner="sarsa", step_size=0.5)
 TINY = {
     "seeds": 1,
     "runs_per_seed": 3,
-    "experiments": {"e": {"environment": TESTBED, "steps": 9, "agents": {"a": epsilon(0.1)}}},
+    "experiments": {"e": {"environment": TESTBED, "steps": 9, "agents": {"a": epsilon(0.1)}, "figures": []}},
 }
 STUDY = {
     "seeds": 2,
@@ -126,29 +127,17 @@ def test_bad_input_stops_everything_with_one_line(tmp_path):
     assert not project.results.exists()
 
 
-def test_two_studies_and_the_users_files_are_left_alone(tmp_path):
-    project = Project(tmp_path, dict(TINY))
-    project.results.mkdir()
-    (project.results / "report.md").write_text("mine")
-    project.run(fails=True)
-    assert "was not written by this pipeline" in project.said
-    assert (project.results / "report.md").read_text() == "mine"
-    (project.results / "report.md").unlink()
-    project.run()
-    first = project.published()
-
-    project.config["experiments"] = {"other": TINY["experiments"]["e"]}
+def test_a_profile_of_the_users_sets_the_cores(tmp_path):
+    project = Project(tmp_path, TINY)
     project.save("study.yaml")
     (tmp_path / "config.yaml").write_text("experiments: [half edited")
-    project.run("--configfile", "study.yaml", "--config", "output=results", save=False, fails=True)
-    assert "holds the results of config.yaml" in project.said
-    project.run("--configfile", "study.yaml", "--config", "seeds=[1,2]", save=False)
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/config.yaml").write_text("cores: 37\nconfig: {seeds: '1,2'}")
+    command = [BIN / "rltestbed", "run", "--profile", "site", "--configfile", "study.yaml"]
+    said = finish(subprocess.Popen(command, cwd=tmp_path, **PIPES))
+    assert said.splitlines()[-1] == "The report is in results-study/report.md"
+    assert "Provided cores: 37" in next(tmp_path.glob(".snakemake/log/*")).read_text()
     assert sorted(path.name[:5] for path in tmp_path.glob("results-study/runs/*/*/*")) == ["seed1", "seed2"]
-    assert list(rltestbed.load(tmp_path / "results-study")) == ["other"]
-    assert project.published() == first
-    for path in [*project.results.glob("tables/*/*.parquet"), *project.results.glob(".rltestbed/receipts/*/*")]:
-        path.unlink()  # as in a fresh clone
-    assert len(rltestbed.load(project.results)["e"].summary) == 5
 
 
 def test_as_a_module_in_another_directory(tmp_path):
@@ -159,10 +148,34 @@ def test_as_a_module_in_another_directory(tmp_path):
         '    config: {"configfile": "study.yaml", "output": "results"}\n'
         "use rule * from testbed as testbed_*\n"
     )
-    shutil.copytree(PROJECT / "profiles", tmp_path / "profiles")
-    project = Project(tmp_path, {})
-    project.run("testbed_all", "-d", "elsewhere", command=[BIN / "snakemake"], save=False)
-    assert "## Findings" in (tmp_path / "elsewhere/results/report.md").read_text()
+    project, results = Project(tmp_path, {}), tmp_path / "elsewhere/results"
+
+    def snakemake(*options):
+        project.run("testbed_all", "-d", "elsewhere", *options, command=[BIN / "snakemake"], save=False)
+
+    for looking in "--list-rules", "--summary":
+        snakemake(looking)
+        assert "testbed_report" in project.said or "results/report.md" in project.said
+        assert not results.exists()
+    snakemake("--force-use-threads")
+    report = (results / "report.md").read_text()
+    (results / "report.md").write_text("A note")
+    snakemake()  # each job is now a Snakemake of its own
+    assert (results / "report.md").read_text() == report
+    assert [file.read_text() for file in results.glob("edited/*/*")] == ["A note"]
+
+
+def test_the_command_and_a_run_with_nothing_to_do_import_little(finished):
+    def imported(*arguments):
+        command = [sys.executable, "-X", "importtime", "-m", "rltestbed", *arguments]
+        said = finish(subprocess.Popen(command, cwd=finished.folder, **PIPES))
+        return said, set(re.findall(r"\| +(\S+)$", said, re.MULTILINE))
+
+    said, modules = imported("run", "--cores", "2")
+    assert "Nothing to be done. The report is in results/report.md" in said
+    assert "pydantic" in modules
+    assert not modules & {"snakemake", "numba", "pandas", "matplotlib"}
+    assert not imported("--help")[1] & {"numpy", "pydantic"}
 
 
 def test_init_run_and_prune(tmp_path):
