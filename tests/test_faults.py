@@ -18,6 +18,13 @@ class Stuck(Rule):
             pass
         return 0
 """
+CRASHES_ONCE = """import os, signal
+def write(experiment, tables):
+    if not os.path.isdir("crashed"):
+        os.mkdir("crashed")
+        os.kill(os.getpid(), signal.SIGKILL)
+    return "It survived"
+"""
 
 
 def wait_for(condition):
@@ -75,18 +82,13 @@ def test_interrupted_and_killed_runs_keep_finished_work(tmp_path):
     assert not any(project.results.glob("runs/endless/a/*"))
 
 
-def test_a_killed_worker_costs_only_its_own_job(tmp_path):
-    project = Project(tmp_path, quick_study(seeds=3))
-    project.save()
-    process = project.start("--retries", "2")
-    wait_for(lambda: any(project.results.glob("runs/e/a/.*")))
-    (worker,) = psutil.Process(process.pid).children()
-    worker.kill()
-    said = finish(process)
-    assert "a worker process died (SIGKILL)" in said
-    assert process.returncode == 0, said
-    assert len(project.run_files()) == 3
-    assert (project.results / "report.md").exists()
+def test_a_worker_that_dies_names_its_plugin_and_costs_only_its_own_job(tmp_path):
+    project = Project(tmp_path, quick_study())
+    project.config["experiments"]["e"]["appendix"] = "crash.py"
+    (tmp_path / "crash.py").write_text(CRASHES_ONCE)
+    project.run("--retries", "2")
+    assert "a worker process died (SIGKILL) while running crash.py (experiment e)" in project.said
+    assert "It survived" in (project.results / "report.md").read_text()
 
 
 def test_an_endless_plugin_is_named_and_can_be_stopped(tmp_path):

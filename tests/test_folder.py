@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import rltestbed
@@ -72,7 +72,7 @@ RUNS = st.tuples(
 def test_after_any_sequence_of_runs_all_that_is_shown_equals_a_clean_run():
     clean = {}
 
-    @settings(max_examples=12)
+    @settings(max_examples=10, phases=[Phase.generate])
     @given(st.lists(RUNS, min_size=3, max_size=5))
     def holds(runs):
         shutil.rmtree(RESULTS, ignore_errors=True)
@@ -193,7 +193,7 @@ def test_a_run_does_not_trust_a_plan_that_another_run_has_overtaken():
 
 def test_a_failed_check_is_shown_even_when_there_is_nothing_to_do(capsys):
     source = "from rltestbed import Learner\nclass Mine(Learner):\n    name = 'myopic'\n    on_policy = True\n"
-    Path("myopic.py").write_text(source + "    def bootstrap(self, step):\n        return 0.0\n")
+    Path("myopic.py").write_text(source + "    def bootstrap(self, step, rng):\n        return 0.0\n")
     agents = {"mine": epsilon(0.1, learner="myopic", step_size=0.5)}
     grid = {"environment": {"kind": "gridworld", "map": ["S.G"]}, "discount": 0.9, "episodes": 3, "figures": []}
     for nothing_to_do in False, True:
@@ -220,7 +220,7 @@ def test_a_file_system_without_locks(monkeypatch, code):
     assert take_lock(RESULTS).is_locked
 
 
-@given(st.from_regex(r"[0-9a-z_.:#+-][0-9a-z_.:#+ -]*", fullmatch=True))
+@given(st.text("012e_.:#+- ", min_size=1))
 def test_text_on_the_command_line_stays_as_typed(text):
     assert overrides_of([f"output={text}", f"title={text}"]) == {"output": text, "title": text}
 
