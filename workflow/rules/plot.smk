@@ -1,8 +1,7 @@
 rule plot:
-    """One job for each figure. Tables that are written again with the same numbers do not redraw it."""
+    """One job for each figure."""
     input:
-        lambda wildcards: ancient(list(map(str, layout.tables(wildcards.experiment)))),
-        lambda wildcards: pipeline.trigger(layout.steps(wildcards.experiment)[f"figure {wildcards.figure}"]),
+        pipeline.figure_inputs,
     output:
         layout.figure("{experiment}", "{figure}"),
     log:

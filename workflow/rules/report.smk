@@ -5,6 +5,7 @@ rule describe:
         lambda wildcards: pipeline.trigger(layout.steps(wildcards.experiment)["section"]),
     output:
         layout.section("{experiment}"),
+        layout.latex("{experiment}"),
     log:
         layout.root / "logs/describe/{experiment}.log",
     localrule: True

@@ -1,4 +1,4 @@
-"""An experiment's tables -> its section of the report."""
+"""An experiment's tables -> its section of the report, and its table for LaTeX."""
 
 import json
 
@@ -6,6 +6,7 @@ from rltestbed.analysis.tables import Tables
 from rltestbed.core.files import write_text
 from rltestbed.pipeline.layout import Layout
 from rltestbed.pipeline.receipts import write_receipt
+from rltestbed.report.latex import write_latex
 from rltestbed.report.section import tables_needed, write_section
 
 
@@ -13,4 +14,5 @@ def main(layout: Layout, name: str) -> None:
     experiment = layout.study.experiments[name]
     tables = Tables.read(layout.table_folder(name), tables_needed(experiment))
     write_text(layout.section(name), json.dumps(write_section(experiment, tables)))
+    write_text(layout.latex(name), write_latex(experiment, tables))
     write_receipt(layout.root, layout.steps(name)["section"])

@@ -81,7 +81,7 @@ class Layout:
     def report_step(self) -> Step:
         study, file = self.study, self.study.source.file
         key = digest(study.title, study.description, [*study.parts.items()], file and file.name, self.experiment_steps)
-        return self._step(f"report{self.part}", key, [self.report, self.summary, self.provenance])
+        return self._step(f"report{self.part}", key, [self.report, self.html, self.summary, self.provenance])
 
     def files(self, *steps: Step) -> list[Path]:
         return [self.root / name for step in steps for name in step.files]
@@ -103,7 +103,7 @@ class Layout:
 
         appendix = _appendix_code(experiment)
         yield "tables", key(set() if keys.appendix else WORDS | {"figures"}, appendix), self.tables(name)
-        yield "section", key(set(), appendix), [self.section(name)]
+        yield "section", key(set(), appendix), [self.section(name), self.latex(name)]
         claimed = sorted({agent for claim in keys.claims for agent in (claim.agent, claim.beats) if agent})
         for figure in figure_keys(experiment):
             drawn = key(WORDS | {"figures", "claims", "appendix"}, claimed, repr(figure))

@@ -56,6 +56,14 @@ class Pipeline:
         outdated = not self.in_job and step in self.runner.plan.outdated
         return [self._newest_file] if outdated and any(map(Path.exists, self.layout.files(step))) else []
 
+    def figure_inputs(self, wildcards: Any) -> list[str]:
+        """Tables that are written again with the same numbers do not redraw a current figure."""
+        from snakemake.io import ancient
+
+        step = self.layout.steps(wildcards.experiment)[f"figure {wildcards.figure}"]
+        tables = list(map(str, self.layout.tables(wildcards.experiment)))
+        return [*tables, *self.trigger(step)] if self.in_job or step in self.runner.plan.outdated else ancient(tables)
+
     def trigger_if_damaged(self, wildcards: Any) -> list[str]:
         path = self._run_file(wildcards)
         return [self._newest_file] if not self.in_job and path in self.runner.plan.runs and Path(path).exists() else []
