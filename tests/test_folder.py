@@ -193,7 +193,7 @@ def test_a_run_does_not_trust_a_plan_that_another_run_has_overtaken():
 
 def test_a_failed_check_is_shown_even_when_there_is_nothing_to_do(capsys):
     source = "from rltestbed import Learner\nclass Mine(Learner):\n    name = 'myopic'\n    on_policy = True\n"
-    Path("myopic.py").write_text(source + "    def bootstrap(self, step, rng):\n        return 0.0\n")
+    Path("myopic.py").write_text(source + "    def bootstrap(self, step, rule, rng):\n        return 0.0\n")
     agents = {"mine": epsilon(0.1, learner="myopic", step_size=0.5)}
     grid = {"environment": {"kind": "gridworld", "map": ["S.G"]}, "discount": 0.9, "episodes": 3, "figures": []}
     for nothing_to_do in False, True:

@@ -67,7 +67,7 @@ def test_a_slurm_that_forgets_ended_jobs_while_the_study_is_edited(tmp_path):
     project = Project(tmp_path, shared | {"experiments": experiments})
     (tmp_path / "bin").mkdir()
     for name, script in {
-        "squeue": f"{shutil.which('squeue')} \"$@\" | sed /COMPLETED/d",
+        "squeue": f'{shutil.which("squeue")} "$@" | sed /COMPLETED/d',
         "sbatch": f"echo 'experiments: [half edited' > config.yaml; exec {shutil.which('sbatch')} \"$@\"",
     }.items():
         (tmp_path / "bin" / name).write_text(f"#!/bin/sh\n{script}\n")
