@@ -4,9 +4,9 @@ import copy
 
 import numpy as np
 import pytest
+
 from helpers import POLITICIAN, epsilon
 from reports import line_with, report_of, study_of, tables_of, unfolded
-
 from rltestbed.studies import politician
 from rltestbed.studies._slipped_sarsa import slipped_sarsa
 

@@ -5,11 +5,11 @@ import re
 
 import pandas as pd
 import pytest
-from helpers import GREEDY, PROJECT, epsilon, mdp, noiseless
 from hypothesis import given
 from hypothesis import strategies as st
-from reports import line_with, report_of, study_of, tables_of, unfolded
 
+from helpers import GREEDY, PROJECT, epsilon, mdp, noiseless
+from reports import line_with, report_of, study_of, tables_of, unfolded
 from rltestbed.core.errors import StudyError
 from rltestbed.core.numbers import estimate, number
 

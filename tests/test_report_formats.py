@@ -7,12 +7,12 @@ from html.parser import HTMLParser
 from urllib.parse import unquote
 
 import pytest
-from helpers import epsilon, noiseless
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
-from reports import report_of, study_of, tables_of
 
+from helpers import epsilon, noiseless
+from reports import report_of, study_of, tables_of
 from rltestbed.config.figures import figures_of
 from rltestbed.report import page
 from rltestbed.report.latex import latex, write_latex

@@ -1,6 +1,7 @@
 """Which agent did best, in a sentence or two."""
 
 import math
+from collections import Counter
 from typing import Any
 
 from rltestbed.analysis.statistics import FEW_RUNS
@@ -12,7 +13,8 @@ from rltestbed.report.markdown import listed, text
 from rltestbed.report.results import Results
 
 NEEDS_SEEDS = "No best setting is named: that takes even seeds to choose on, and odd seeds to score on."
-MOST_GROUPS = 4  # of the values of `vary` that share a winner
+PROVISIONAL = "With so few runs a rare bad one may be missing, so this is provisional."
+MOST_WINNERS = 4  # that are named under `vary`
 
 
 def answer(cases: list[Results]) -> str:
@@ -20,10 +22,8 @@ def answer(cases: list[Results]) -> str:
     if results.tuning_lacks_seeds:
         return NEEDS_SEEDS
     tuned = "With each agent at its best setting" if results.experiment.tunes else ""
-    named = any(case.standing(case.main).beaten for case in cases)
-    caveat = "With so few runs a rare bad one may be missing, so this is provisional." * (
-        named and bool(few_runs(cases))
-    )
+    named = any(case.standing(case.main).winner for case in cases)
+    caveat = PROVISIONAL if named and few_runs(cases) else ""
     if len(cases) > 1:
         return " ".join(filter(None, [_by_value(cases, tuned), _left_out(results), caveat]))
     opening = f"{tuned}, {_winner(results)}" if tuned else _capital(_winner(results))
@@ -37,10 +37,12 @@ def brief_answer(cases: list[Results]) -> str:
         return NEEDS_SEEDS
     if all(len(case.contenders) == 1 for case in cases):
         return answer(cases)
-    if len(winners := {_winner_of(case) for case in cases}) > 1:
-        return f"No agent clearly has {best} at every {_keys(results)}."
-    everywhere = f" at every {_keys(results)}" if len(cases) > 1 else ""
-    return f"{winners.pop() or 'No agent clearly'} has {best}{everywhere}. {_left_out(results)}".strip()
+    wins = Counter(filter(None, map(_winner_of, cases)))
+    winner, count = wins.most_common(1)[0] if wins else ("No agent clearly", 0)
+    if len(cases) == 1:
+        return f"{winner} has {best}. {_left_out(results)}".strip()
+    values = {0: "any value", len(cases): "every value"}.get(count, f"{count} of the {len(cases)} values")
+    return f"{winner} has {best} at {values} of {_keys(results)}. {_left_out(results)}".strip()
 
 
 def few_runs(cases: list[Results]) -> str:
@@ -125,11 +127,18 @@ def _by_value(cases: list[Results], tuned: str) -> str:
         won.setdefault(_winner_of(case), []).append(case)
     undecided = won.pop("", [])
     if not won:
-        return f"No agent clearly has {_best(metric)} at any {_keys(results)}."
+        return f"No agent clearly has {_best(metric)} at any value of {_keys(results)}."
     (first, its_cases), *others = sorted(won.items(), key=lambda item: -len(item[1]))
-    where = f"every {_keys(results)}" if len(its_cases) == len(cases) else _where(its_cases)
+    rest = [case for _, own in others[MOST_WINNERS - 1 :] for case in own]
+    where = f"every value of {_keys(results)}" if len(its_cases) == len(cases) else _where(its_cases)
     sentences = [f"{tuned}{', ' if tuned else ''}{first} has {_best(metric)} at {where}."]
-    sentences += [f"{name} does at {_where(own)}." for name, own in others[: MOST_GROUPS - 1]]
+    if not others:
+        last = its_cases[-1]
+        leader, _, (second, *_) = last.standing(metric)
+        scores = f"{last.score(str(leader), metric)}, against {last.score(second, metric)} for {_group(last, second)}"
+        sentences.append(f"At {_where([last])} it scores {scores}.")
+    sentences += [f"{name} does at {_where(own)}." for name, own in others[: MOST_WINNERS - 1]]
+    sentences += [f"Others win at {counted(len(rest), 'more value')}."] if rest else []
     sentences += [f"There is no clear winner at {_where(undecided)}."] if undecided else []
     return " ".join(sentences)
 
@@ -154,7 +163,7 @@ def _where(cases: list[Results]) -> str:
 
 
 def _keys(results: Results) -> str:
-    return text(f"value of {listed(results.experiment.varied)}")
+    return text(listed(results.experiment.varied))
 
 
 def _measure(metric: str) -> str:

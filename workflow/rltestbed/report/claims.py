@@ -54,7 +54,7 @@ class Claims:
         for words, tests in self.tests.items():
             stated = link(f"Finding: {_opening_words(words)}", "#findings") if words in among_findings else text(words)
             for row, where in tests:
-                test = f"{row.expected} ({where})" if where else row.expected
+                test = "; ".join(filter(None, ["" if row.expected == words else row.expected, where]))
                 rows.append([stated if row is tests[0].row else "", text(test), text(row.measured), MARKS[row.verdict]])
         header = ["Claim", "Test", "Measured", "Verdict"]
         return folded(f"Claims: {tally(Counter(self.verdicts.values()))}", table(header, rows, left=4)) if rows else ""

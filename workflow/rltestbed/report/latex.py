@@ -30,7 +30,7 @@ MATH = {
 COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 ACCENTS = dict(zip(COMBINING, "`'^~=u.\"rHvc", strict=True))
 SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
-PREAMBLE = r"""% pdfLaTeX has no glyphs for some scripts, and gets their code points. Define \unicodetext to set them your own way.
+PREAMBLE = r"""% pdfLaTeX gets the code points of text that it has no glyphs for. Define \unicodetext to change that.
 \providecommand{\unicodetext}[2]{\ifdefined\Umathchar#1\else#2\fi}%
 """
 

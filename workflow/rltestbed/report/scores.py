@@ -8,7 +8,7 @@ from rltestbed.config.agents import show
 from rltestbed.config.metrics import METRICS
 from rltestbed.core.numbers import number
 from rltestbed.report.answers import lead, why_undecided
-from rltestbed.report.markdown import blocks, table, text
+from rltestbed.report.markdown import blocks, listed, table, text
 from rltestbed.report.results import MOST_ROWS, Results
 
 SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_METRICS = 12, 6, 3
@@ -22,11 +22,14 @@ class Winning(str):
 class Scores(NamedTuple):
     header: list[str]
     rows: list[list[str]]
-    left: int = 1  # how many columns hold names
+
+    def transposed(self, corner: str) -> "Scores":
+        header, *rows = map(list, zip(self.header, *self.rows, strict=True))
+        return Scores([corner, *header[1:]], rows)
 
     def markdown(self) -> str:
         rows = ([f"**{text(cell)}**" if isinstance(cell, Winning) else text(cell) for cell in row] for row in self.rows)
-        return table(list(map(text, self.header)), rows, self.left)
+        return table(list(map(text, self.header)), rows)
 
 
 def compact_table(cases: list[Results]) -> str:
@@ -35,7 +38,8 @@ def compact_table(cases: list[Results]) -> str:
     if len(cases) > 1:
         return _by_value(cases)
     scores = ranking(results, shown_metrics(results))
-    return blocks(scores.markdown(), _note(f"The best {SHOWN_ROWS}", SHOWN_ROWS, len(results.contenders), "agents"))
+    note = f"These are the best {SHOWN_ROWS} of {len(results.contenders):,} agents; summary.csv has them all."
+    return blocks(scores.markdown(), note if len(results.contenders) > SHOWN_ROWS else "")
 
 
 def shown_metrics(results: Results) -> list[str]:
@@ -49,7 +53,7 @@ def shown_metrics(results: Results) -> list[str]:
 
 
 def ranking(results: Results, metrics: list[str], for_a_paper: bool = False) -> Scores:
-    """The agents, best first, then the best and random play. A paper gets all agents, all intervals and another digit."""
+    """The agents, best first, then the best and random play. A paper gets every agent and interval, more exactly."""
     rows = []
     for agent in results.ranked(results.main)[: None if for_a_paper else SHOWN_ROWS]:
         cells = (_cell(results, agent, each, for_a_paper or each == results.main, int(for_a_paper)) for each in metrics)
@@ -75,7 +79,8 @@ def other_metrics(results: Results, shown: Iterable[str]) -> str:
         for agent in agents
     ]
     spread = f"{METRICS[main].title}: SD of runs"
-    return Scores(["Agent", *(METRICS[metric].title for metric in others), spread], rows).markdown()
+    scores = Scores(["Agent", *(METRICS[metric].title for metric in others), spread], rows)
+    return (scores.transposed("Metric") if len(agents) < len(others) else scores).markdown()
 
 
 def comparisons_table(results: Results) -> str:
@@ -92,20 +97,15 @@ def _by_value(cases: list[Results]) -> str:
     """The ranking metric of each agent at each value. Whichever are more numerous run down the page."""
     cells = [dict(_named_scores(case)) for case in cases]
     agents = list(dict.fromkeys(agent for own in cells for agent in own))
-    key, *more_keys = cases[0].experiment.varied
+    keys, down = list(cases[0].experiment.varied), len(cases) >= len(agents)
     values = [", ".join(map(show, case.experiment.varied.values())) for case in cases]
-    grid = [[", ".join([key, *more_keys]), *agents]]
-    grid += [[value, *(own.get(agent, "") for agent in agents)] for value, own in zip(values, cells, strict=True)]
-    counts = [(len(cases), "values"), (len(agents), "agents")]
-    if len(agents) > len(cases):
-        grid[0][0] = "Agent"
-        for row, value in zip(grid[1:], values, strict=True):
-            row[0] = value if more_keys else f"{key} = {value}"
-        grid, counts = [list(column) for column in zip(*grid, strict=True)], counts[::-1]
-    header, *rows = (row[: SHOWN_COLUMNS + 1] for row in grid[: SHOWN_ROWS + 1])
-    keys = f", by {', '.join([key, *more_keys])}" if more_keys else ""
-    notes = [_note(f"The first {n}", n, *count) for n, count in zip((SHOWN_ROWS, SHOWN_COLUMNS), counts, strict=True)]
-    return blocks(text(f"{METRICS[cases[0].main].title}{keys}:"), Scores(header, rows).markdown(), *notes)
+    values = values if down or len(keys) > 1 else [f"{keys[0]} = {value}" for value in values]
+    rows = [[value, *(own.get(agent, "") for agent in agents)] for value, own in zip(values, cells, strict=True)]
+    scores = Scores([", ".join(keys), *agents], rows)
+    scores = scores if down else scores.transposed("Agent")
+    shown = Scores(scores.header[: SHOWN_COLUMNS + 1], [row[: SHOWN_COLUMNS + 1] for row in scores.rows[:SHOWN_ROWS]])
+    note = "" if shown == scores else "This is the first part of the table; scaling.csv has it all."
+    return blocks(text(f"{METRICS[cases[0].main].title}, by {listed(keys)}:"), shown.markdown(), note)
 
 
 def _named_scores(case: Results) -> Iterable[tuple[str, str]]:
@@ -128,7 +128,3 @@ def _yardstick(results: Results, player: str, metric: str) -> str:
 def _tells_apart(results: Results, metric: str) -> bool:
     leader, _, beaten = results.standing(metric)
     return bool(beaten or (leader and len(results.contenders) == 1))
-
-
-def _note(which: str, most: int, count: int, things: str) -> str:
-    return f"{which} of {count:,} {things} are shown; summary.csv has them all." if count > most else ""

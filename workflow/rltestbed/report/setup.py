@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from rltestbed.agents.agent import Agent
-from rltestbed.config import vary
 from rltestbed.config.agents import Entrant, show
 from rltestbed.config.experiment import Experiment
 from rltestbed.core.numbers import counted, number
@@ -30,7 +29,7 @@ def _varied(experiment: Experiment) -> Iterator[str]:
     if len(cases) > 1:
         values = {key: dict.fromkeys(show(case[key]) for case in cases) for key in cases[0]}
         ranges = (f"{key} = {listed(each, MOST_VALUES)}" for key, each in values.items())
-        yield f"The experiment is repeated for {', and for '.join(ranges)}. At {vary.describe(cases[0])} it is this."
+        yield f"The experiment is repeated for {', and for '.join(ranges)}. What follows is the first case."
 
 
 def _bandit(bandit: Bandit) -> Iterator[str]:
