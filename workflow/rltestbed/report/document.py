@@ -34,7 +34,7 @@ class Part(NamedTuple):
     experiments: list[str]
 
 
-def write_report(study: Study, sections: dict[str, Section], *_: object) -> str:
+def write_report(study: Study, sections: dict[str, Section]) -> str:
     experiments = {name: each for name, each in study.experiments.items() if name in sections}
     runs = sum(case.job_count * case.protocol.runs for each in experiments.values() for case in each.cases)
     claims: Counter = sum((Counter(section["claims"]) for section in sections.values()), Counter())

@@ -75,9 +75,9 @@ def _character(character: str) -> str | None:
         return TEXT[character]
     if character.isascii():
         return character if character.isprintable() else ""
-    base, *marks = parts = unicodedata.normalize("NFKD", character)
-    if base.isascii() and len(marks) == 1 and marks[0] in ACCENTS:
-        return f"\\{ACCENTS[marks[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFKD", character)
+    if parts[0].isascii() and parts[1:] in ACCENTS:
+        return f"\\{ACCENTS[parts[1:]]}{{{parts[0]}}}"
     if parts == character or None in (pieces := [_character(part) for part in parts]):
         return None
     script, inner = SCRIPTS.get(unicodedata.decomposition(character).split(" ")[0]), "".join(map(str, pieces))

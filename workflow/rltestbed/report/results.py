@@ -95,7 +95,8 @@ class Results:
         (leader, _, beaten), share = self.standing(metric), METRICS[metric].is_share
         top = [self.mean(agent, metric) for agent in [leader, *beaten[:1]] if agent]
         scale = max(map(abs, [*top[:1], self.yardstick("best", metric) or 0]))
-        choices = [{"share": share, "digits": digits, "scale": scale} for digits in range(3 - share, MOST_DIGITS)]
+        digits = range(2 if share else 3, MOST_DIGITS + 1)
+        choices: list[dict[str, Any]] = [{"share": share, "digits": each, "scale": scale} for each in digits]
         return next((each for each in choices if len({number(x, **each) for x in top}) == len(top)), choices[-1])
 
     @cached_property

@@ -6,7 +6,7 @@ from rltestbed.agents.agent import Agent
 from rltestbed.config.agents import Entrant, show
 from rltestbed.config.experiment import Experiment
 from rltestbed.core.numbers import counted, number
-from rltestbed.environments.environment import Bandit
+from rltestbed.environments.environment import Bandit, Mdp
 from rltestbed.report.markdown import listed, table, text
 
 UNSET = "0", "false"  # the defaults of the settings below
@@ -52,7 +52,7 @@ def _bandit(bandit: Bandit) -> Iterator[str]:
 
 def _mdp(experiment: Experiment) -> Iterator[str]:
     environment, protocol = experiment.environment, experiment.protocol
-    assert not isinstance(environment, Bandit)
+    assert isinstance(environment, Mdp)
     states, pairs = counted(len(environment.table.states), "state"), counted(environment.estimates(), "pair")
     yield f"{environment.describe()}, with {states} and {pairs} of state and action."
     yield f"The discount is {protocol.discount:g}."
