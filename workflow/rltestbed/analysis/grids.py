@@ -14,7 +14,7 @@ NAME_OF = {move: name for name, move in DIRECTIONS.items()}
 
 
 def grid_table(environment: Mdp, table: Table, q_by_agent: dict[str, np.ndarray]) -> pd.DataFrame:
-    """The cells of each agent's Q-values. With a horizon, those of the first stage at which a cell is reached."""
+    """The cells of each agent's Q-values."""
     if environment.picture() is None:
         return pd.DataFrame()
     model, grids = model_of(table), {}
@@ -28,8 +28,8 @@ def solution_cells(environment: Mdp, table: Table, v: np.ndarray, policy: np.nda
     """A row for each cell of the environment's picture, if it has one. `v` is by state, and `policy` by pair."""
     if (picture := environment.picture()) is None:
         return None
-    cells = [environment.cell_of(name.partition(" @ ")[0]) for name in table.states]
-    state_in = {cell: state for state, cell in reversed(list(enumerate(cells)))}
+    cells = [environment.cell_of(name) for name in table.states]
+    state_in = {cell: state for state, cell in enumerate(cells)}
     marks, winds = environment.marks(), environment.winds() or [0] * len(picture[0])
     path: dict[Cell | None, int] = {}
     for cell in _path(environment, table, policy, cells):
