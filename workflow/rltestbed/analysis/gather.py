@@ -55,6 +55,6 @@ def _traces(experiment: Experiment, measures: Measures, seed: int, batch: Column
     parts = [pd.DataFrame(columns | measures.choices(chosen) | earned)]
     for prefix, name in ("q", "trace_q"), ("mean", "trace_means"):
         if name in batch:
-            names = [f"{prefix} {each}" for each in measures.names]
+            names = [f"{prefix} {each}" for each in measures.names()]
             parts.append(pd.DataFrame(batch[name].reshape(len(chosen), -1), columns=names))
     return pd.concat(parts, axis=1)

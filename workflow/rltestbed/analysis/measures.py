@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rltestbed.analysis.statistics import SHARE, Moments, Range
+from rltestbed.analysis.statistics import ROUNDOFF, SHARE, Moments, Range
 from rltestbed.config.experiment import Experiment
 from rltestbed.config.metrics import METRICS
 from rltestbed.config.tasks import StepsTask
@@ -14,8 +14,6 @@ from rltestbed.simulation.runfile import Columns
 
 
 class Measures:
-    names: list[str]  # of the values that an agent estimates
-
     def __init__(self, experiment: Experiment) -> None:
         self.protocol, self.times = experiment.protocol, experiment.protocol.recorded_times()
 
@@ -36,6 +34,10 @@ class Measures:
     def derive(self, runs: Columns, curves: dict[str, Moments]) -> None:
         """Add the metrics that the run files do not hold."""
 
+    def names(self) -> list[str]:
+        """Those of the values that an agent estimates."""
+        raise NotImplementedError
+
     def choices(self, chosen: np.ndarray) -> Columns:
         """The columns that name these recorded choices."""
         raise NotImplementedError
@@ -44,7 +46,7 @@ class Measures:
 class BanditMeasures(Measures):
     def __init__(self, experiment: Experiment, bandit: Bandit) -> None:
         super().__init__(experiment)
-        walks, self.rewards, self.names = bandit.walks(), bandit.reward_range(), bandit.arm_names()
+        walks, self.rewards, self.arms = bandit.walks(), bandit.reward_range(), bandit.arm_names()
         self.size = max(float(np.abs(walk.centers).max()) + walk.spread for walk in walks) or 1.0
         self.gap = max(float(np.ptp(walk.centers)) for walk in walks)
         if bandit.means_are_drawn() or bandit.opening().drift:
@@ -55,9 +57,12 @@ class BanditMeasures(Measures):
             return Range(0.0, span * self.gap, np.inf if np.isfinite(self.gap) else span * self.size)
         return Range(*self.rewards, np.inf if np.isfinite(self.rewards).all() else self.size)
 
+    def names(self) -> list[str]:
+        return self.arms
+
     def choices(self, chosen: np.ndarray) -> Columns:
-        numbered = self.names == list(map(str, range(len(self.names))))
-        return {"action": chosen if numbered else np.array(self.names)[chosen]}
+        numbered = self.arms == list(map(str, range(len(self.arms))))
+        return {"action": chosen if numbered else np.array(self.arms)[chosen]}
 
 
 class MdpMeasures(Measures):
@@ -73,8 +78,7 @@ class MdpMeasures(Measures):
         self.rewards = (table.reward - noise).min(), (table.reward + noise).max()
         self.returns = -self._most(noise - table.reward), self._most(table.reward + noise)
 
-    @property
-    def names(self) -> list[str]:  # type: ignore[override]
+    def names(self) -> list[str]:
         return [" ".join(pair) for pair in self.table.pair_names]
 
     def _most(self, gains: np.ndarray) -> float:
@@ -106,7 +110,8 @@ class MdpMeasures(Measures):
             earned, curve, factor = runs["return"], curves.get("total_reward", Moments(1, np.nan, np.nan)), 1.0
         else:
             earned, curve, factor = runs["reward"], curves["mean_reward"], self.times.astype(float)
-        runs["regret"] = self.best[-1] - earned * self.protocol.length
+        regret = self.best[-1] - earned * self.protocol.length
+        runs["regret"] = np.where(np.abs(regret) < ROUNDOFF * abs(self.best[-1]), 0.0, regret)
         curves["regret"] = Moments(curve.count, self.best - curve.mean * factor, curve.m2 * factor**2)
 
     def choices(self, chosen: np.ndarray) -> Columns:

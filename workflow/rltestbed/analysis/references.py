@@ -45,5 +45,6 @@ def set_references(
         for name, value, metric, agent in known
         if CURVE_OF.get(metric) in experiment.curves
     ]
-    frames = [pd.DataFrame(line._asdict()) for line in (*levels, *lines)]
-    tables.reference_curves = pd.concat(frames or [pd.DataFrame(columns=list(Line._fields))], ignore_index=True)
+    points = [np.broadcast_arrays(*line) for line in (*levels, *lines)]
+    columns = [np.concatenate(column) for column in zip(*points, strict=True)] or [np.empty(0)] * len(Line._fields)
+    tables.reference_curves = pd.DataFrame(dict(zip(Line._fields, columns, strict=True)))

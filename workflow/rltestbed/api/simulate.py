@@ -40,7 +40,7 @@ def simulate(
     `plugins` are files or classes. A learner of yours that fails its check gives a warning.
     """
     plugins = [plugins] if isinstance(plugins, str | PathLike | type) else list(plugins)
-    entry = {"environment": _plain(environment, keep_data=True), "agents": _plain(agents)}
+    entry = {"environment": _plain(environment, is_problem=True), "agents": _plain(agents)}
     entry |= {key: _axes(value) if key == "vary" else _plain(value) for key, value in settings.items()}
     try:
         experiment = build_study(Source({"plugins": _plain(plugins), "experiments": {name: entry}}, {})).experiments[
@@ -70,27 +70,26 @@ def _run(experiment: Experiment, progress: bool) -> Tables:
 
 
 def _axes(vary: Any) -> Any:
-    """Each value of a varied key may be data, though the list of them may itself be an array."""
+    """Each value of a varied key may be data, and the list of them may itself be an array."""
     if not isinstance(vary, dict):
         return vary
-    listed = {
-        key: list(axis) if isinstance(axis, np.ndarray | pd.Series | pd.Index) else axis for key, axis in vary.items()
-    }
-    return _plain(listed, keep_data=True)
+    listed = {key: list(axis) if isinstance(axis, np.ndarray | pd.Series) else axis for key, axis in vary.items()}
+    return _plain(listed, is_problem=True)
 
 
-def _plain(value: Any, keep_data: bool = False) -> Any:
-    """NumPy values, tuples, ranges and paths, as a config would have them. With `keep_data`, matrices stay arrays."""
+def _plain(value: Any, is_problem: bool = False) -> Any:
+    """NumPy and pandas values, tuples, ranges and paths, as a config would have them.
+
+    In a problem, DataFrames and matrices of numbers stay as they are, and a Series with labels is a mapping.
+    """
+    if is_problem and isinstance(value, np.ndarray) and value.ndim > 1 and value.dtype.kind in "biuf":
+        return value
+    if is_problem and isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex):
+        value = value.to_dict()
     if isinstance(value, dict):
-        return {_plain(key): _plain(item, keep_data) for key, item in value.items()}
+        return {_plain(key): _plain(item, is_problem) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [_plain(item, keep_data) for item in value]
-    if isinstance(value, np.ndarray | np.generic) and not (keep_data and value.ndim > 1):
+        return [_plain(item, is_problem) for item in value]
+    if isinstance(value, np.ndarray | np.generic | pd.Series | pd.Index):
         return value.tolist()
-    if isinstance(value, pd.Series | pd.Index):
-        return (
-            _plain(value.to_dict())
-            if keep_data and isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex)
-            else value.tolist()
-        )
     return str(value) if isinstance(value, PurePath) else value

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 from rltestbed.config.agents import entrants_of, sweep_size, told_apart
 from rltestbed.config.claims import Claim
 from rltestbed.config.experiment import Experiment
-from rltestbed.config.figures import check_figures
+from rltestbed.config.figures import check_colours, check_figures
 from rltestbed.config.keys import ExperimentKeys, check_choice, check_names
 from rltestbed.config.metrics import METRICS
 from rltestbed.config.tasks import task_of
@@ -20,6 +21,8 @@ from rltestbed.core.plugins import blaming_plugins
 from rltestbed.core.settings import Component, canonical
 from rltestbed.environments.environment import Environment, Mdp
 
+WHAT_VARIES = "vary takes the environment's keys, steps, episodes, horizon and discount. An agent takes its own lists."
+
 
 def build_experiment(
     name: str, entry: object, seeds: list[int], runs: int, known: list[type[Component]], folder: Path
@@ -27,6 +30,7 @@ def build_experiment(
     keys = ExperimentKeys.parse(entry)
     assert isinstance(entry, dict)
     axes, cases, looks = axes_of(keys.vary), [], dict[str, int]()
+    _check_varied(keys)
     places = [_place(claim, number, axes) for number, claim in enumerate(keys.claims)]
     for varied, written in cases_of(entry, axes):
         with _in_case(varied):
@@ -40,9 +44,17 @@ def build_experiment(
         raise StudyError("all cases must be the same kind of task, so that they have the same metrics", "vary")
     whole = replace(cases[0], keys=keys, claims=keys.claims, varied={}, variants=tuple(cases)) if axes else cases[0]
     _check_totals(whole)
+    check_colours(whole)
     with under("figures"):
         check_figures(whole)
     return whole
+
+
+def _check_varied(keys: ExperimentKeys) -> None:
+    paths = {key: path_of(key) for key in keys.vary}
+    for key, other in permutations(paths, 2):
+        if paths[key][: len(paths[other])] == paths[other]:
+            raise StudyError(f"is already varied by '{other}'", "vary", key)
 
 
 def _place(claim: Claim, number: int, axes: dict[str, Axis]) -> dict[str, Value]:
@@ -63,7 +75,8 @@ def _in_case(varied: dict[str, Value]) -> Iterator[None]:
     except StudyError as error:
         for key in varied:
             if error.keys[: len(path := path_of(key))] == path:
-                raise StudyError(error.message, "vary", key, *error.keys[len(path) :]) from None
+                hint = f" {WHAT_VARIES}" if error.keys == path and error.message.startswith("unknown key") else ""
+                raise StudyError(error.message + hint, "vary", key, *error.keys[len(path) :]) from None
         raise StudyError(error.message + (f" (where {describe(varied)})" if varied else ""), *error.keys) from None
 
 

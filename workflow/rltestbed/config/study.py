@@ -95,6 +95,10 @@ def build_study(source: Source) -> Study:
         for name, entry in keys.experiments.items():
             with under("experiments", name):
                 experiments[name] = build_experiment(name, entry, keys.seeds, keys.runs_per_seed, known, folder)
+        used = [each.keys.part for each in experiments.values() if each.keys.part]
+        for part in keys.parts:
+            if part not in used:
+                raise StudyError(f"no experiment has this as its part. {suggest(part, used)}", "parts", part)
         for experiment, looks in zip(experiments.values(), shared_looks(experiments.values()), strict=True):
             experiment.looks.update(looks)
         chosen = {name: each for name, each in experiments.items() if name in keys.only or not keys.only}

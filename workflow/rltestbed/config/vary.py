@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,7 +23,7 @@ class Axis:
             raise StudyError("must be a list of values, such as [6, 10, 14], or a mapping that names them")
         self.key, self.given = key, list(given.values() if isinstance(given, dict) else given)
         self.values = _typed([_text(each) or f"#{place}" for place, each in enumerate(given, 1)])
-        if twice := [value for place, value in enumerate(self.values) if value in self.values[:place]]:
+        if twice := [value for value, count in Counter(self.values).items() if count > 1]:
             raise StudyError(f"lists {twice[0]} twice")
 
     def value_of(self, word: Any) -> Value:
