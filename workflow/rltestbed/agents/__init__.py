@@ -1,1 +1,1 @@
-"""Agents: how they explore, estimate and learn. Plain Python, which `simulation` compiles."""
+"""Agents: how they explore, estimate, learn and plan. Plain Python, which runs as it is or compiled."""

@@ -1,80 +1,140 @@
-"""An agent is a rule, an estimator and, on an MDP, a learner."""
+"""The usual agent: a rule chooses by estimates, which an estimator moves towards the rewards."""
 
+import math
+from typing import Any
+
+import numpy as np
+
+from rltestbed.agents.algorithm import Algorithm, Memory, Problem
 from rltestbed.agents.estimator import Estimator
 from rltestbed.agents.learner import Learner
 from rltestbed.agents.rule import Rule
-from rltestbed.agents.state import FEW, State
-from rltestbed.core.choice import argmax
+from rltestbed.agents.state import RankedState, State
+from rltestbed.core.choice import argmax, offered
 from rltestbed.core.errors import StudyError
-from rltestbed.core.instructions import probably, scratch_copy
 from rltestbed.core.plugins import file_of
 from rltestbed.core.random import Random
-from rltestbed.core.settings import Settings, flag
+from rltestbed.core.records import Records, Row, is_numeric
+from rltestbed.core.settings import flag
+
+FEW_ACTIONS = 4  # which are quicker to search than to keep ranked
 
 
-class Agent(Settings):
+class Agent(Algorithm):
+    """As it is, it plays a bandit. `MdpAgent` adds a learner."""
+
     rule: Rule
     estimator: Estimator
     learner: Learner | None = None
     warmup_pulls: int = 0
 
-    @flag
-    def warms_up(self) -> bool:
-        return self.warmup_pulls > 0
+    def memory(self, problem: Problem) -> dict[str, Any]:
+        return {"states": self.fresh_states(problem)}
 
-    @flag
-    def has_users_rule(self) -> bool:
-        return file_of(type(self.rule)) is not None
+    def act(self, memory: Memory, state: int, rng: Random) -> int:
+        self.rule.before_choice(memory.states[0], rng)
+        return self.choose(memory.states[0], rng)
 
-    @flag
-    def vectorises(self) -> bool:
-        return self.rule.vectorises and not self.has_users_rule
-
-    def plugin_files(self) -> list[str]:
-        return sorted({file for part in (self.rule, self.learner) if (file := file_of(type(part)))})
-
-    def is_checked(self) -> bool:
-        """Whether it has a learner of the user's, which gets a test of its own."""
-        return file_of(type(self.learner)) is not None
-
-    def memory(self) -> tuple[dict[str, float], dict[str, float]]:
-        """The first values of all that the agent keeps for each state, and for each action."""
-        first = self.estimator.initial_value
-        per_action = {"q": first, "n": 0.0, "tally": 0.0, "score": 0.0}
-        own = [self.rule.per_state(), self.rule.per_action(), self.learner.per_action(first) if self.learner else {}]
-        names = [*State.__annotations__, *vars(State), *(name for kept in own for name in kept)]
-        for name in names:
-            if names.count(name) > 1:
-                raise StudyError(f"{self.rule.name} or its learner keeps a number called '{name}', which is taken")
-        return dict(own[0]), per_action | own[1] | own[2]
-
-    def settings(self) -> dict[str, object]:
-        """Every setting that applies, under its key in the config."""
-        learner = {"learner": self.learner.name, **dict(self.learner)} if self.learner else {}
-        estimator = dict(self.estimator) if self.rule.takes_estimator else {}
-        if estimator and self.estimator.averages:
-            estimator["step_size"] = "sample_average"
-        rule = {"explore": self.rule.name, **dict(self.rule)}
-        return learner | rule | estimator | {"warmup_pulls": self.warmup_pulls}
+    def observe(
+        self,
+        memory: Memory,
+        state: int,
+        action: int,
+        reward: float,
+        next_state: int,
+        ended: bool,
+        cut_off: bool,
+        rng: Random,
+    ) -> None:
+        arms = memory.states[0]
+        self.count(arms, action)
+        self.estimator.update(arms.q, arms.n, arms.tally, action, reward)
+        arms.note_change(action)
+        self.rule.after_update(arms, action, reward)
 
     def choose(self, state: State, rng: Random) -> int:
         if self.warms_up and state.t <= self.warmup_pulls * state.k:
             return least_tried(state, rng)
-        copies = self.vectorises and not state.ranked and state.k <= FEW  # a write to a table would not vectorise
-        action = self.rule.choose(scratch_copy(state) if copies else state, rng)
-        if self.has_users_rule and not 0 <= action < state.k:
-            raise IndexError("the rule chose an action that does not exist")
-        if state.alone and self.rule.slow_to_choose and state.has_clear_leader():
-            return probably(state.leader, action | 0)
-        return action | 0  # does not compile for a fraction
+        return offered(self.rule.choose(state, rng), state.k)
 
-    def take(self, state: State, action: int) -> None:
+    def count(self, state: State, action: int) -> None:
         state.t += 1
         state.n[action] += 1
         self.rule.after_choice(state, action)
+
+    def report(self, memory: Memory) -> None:
+        """The loop reads the states themselves, and is told of each change."""
+
+    @flag
+    def warms_up(self) -> bool:
+        return self.warmup_pulls > 0
+
+    def fresh_states(self, problem: Problem) -> Records:
+        """A `State` for each state, with all that the rule and the learner keep in it."""
+        first, most = self.estimator.initial_value, problem.actions
+        ranked = most > FEW_ACTIONS and not self.plugin_files()  # users' code may change any estimate unannounced
+        ragged = bool(problem.action_counts.min() < most)
+        fields: dict[str, Any] = {"t": 1} | ({"k": 0} if ragged else {})
+        fields |= {"leader": 0, "runner_up": math.inf} if ranked else {}
+        fields |= {name: Row(value, most) for name, value in {"q": first, "n": 0, "tally": 0, "score": 0}.items()}
+        for part, name, value in self._own_fields(problem):
+            if name in fields or name in State.__annotations__ or hasattr(State, name):
+                raise StudyError(
+                    f"{file_of(type(part)) or part.name}: it keeps a number called '{name}', which is taken"
+                )
+            fields[name] = value
+        states = Records(RankedState if ranked else State, fields, problem.states, {} if ragged else {"k": most})
+        if ragged:
+            states["k"][:] = problem.action_counts
+        return states
+
+    def _own_fields(self, problem: Problem) -> list[tuple[Any, str, Any]]:
+        rule, learner, first = self.rule, self.learner, self.estimator.initial_value
+        found = [(rule, name, value) for name, value in _numbers(rule, "per_state", rule.per_state()).items()]
+        for part, values in (rule, rule.per_action()), (learner, learner.per_action(first) if learner else {}):
+            found += [(part, name, Row(x, problem.actions)) for name, x in _numbers(part, "per_action", values).items()]
+        return found + [(rule, name, np.array(value)) for name, value in rule.memory(problem).items()]
+
+    def has_values(self) -> bool:
+        return True
+
+    def overflowed(self, memories: Records) -> np.ndarray | bool:
+        return self.learner is None and np.isnan(memories["states"]["score"]).any(axis=1)
+
+    def loop_memory(self, problem: Problem) -> dict[str, Any]:
+        return {}
+
+    def q_tables(self, memories: Records) -> np.ndarray:
+        rows = memories["states"]["q"]
+        copied = rows.view(f"V{rows[0].nbytes}").copy()  # a row at a time, which is several times quicker
+        return copied.view(float).reshape(len(memories), -1, rows.shape[1])
+
+    def settings(self) -> dict[str, Any]:
+        learner = {"learner": self.learner.name, **self.learner.by_key()} if self.learner else {}
+        estimator = self.estimator.by_key() if self.rule.takes_estimator else {}
+        if estimator and self.estimator.averages:
+            estimator["step_size"] = "sample_average"
+        rule = {"explore": self.rule.name, **self.rule.by_key()}
+        return learner | rule | estimator | {"warmup_pulls": self.warmup_pulls}
+
+    def parts(self) -> list[Any]:
+        return [type(part) for part in (self, self.rule, self.estimator, self.learner) if part is not None]
+
+    def is_checked(self) -> bool:
+        return file_of(type(self.learner)) is not None
+
+    def seconds_per_step(self, problem: Problem) -> float:
+        return 1e-9 * (50 + 40 * problem.actions) * (self.learner.updates_per_step(problem) if self.learner else 1)
 
 
 def least_tried(state: State, rng: Random) -> int:
     for a in range(state.k):
         state.score[a] = -state.n[a]
     return argmax(state.score, rng)
+
+
+def _numbers(part: Any, method: str, values: Any) -> dict[str, float]:
+    if not isinstance(values, dict) or not all(is_numeric(each) and np.ndim(each) == 0 for each in values.values()):
+        advice = "For an array, define memory(self, problem) in a rule, or write an Algorithm."
+        raise StudyError(f"{file_of(type(part))}: {method} must return a dict of names and single numbers. {advice}")
+    return {name: float(value) for name, value in values.items()}

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import field_validator, model_validator
 
 from rltestbed.agents.schedule import Schedule, StepSize
-from rltestbed.core.settings import NonNegative, Settings, canonical, flag
+from rltestbed.core.settings import NonNegative, Settings, canonical
 
 SAMPLE_AVERAGE = Schedule(start=1, power=1)
 
@@ -32,21 +32,23 @@ class Estimator(Settings):
     def _check_combination(self) -> Self:
         if self.initial_count and not self.averages:
             raise ValueError("initial_count applies only with step_size: sample_average")
-        if self.unbiased and (self.step_size.decays or self.step_size.start == 1):
+        if self.unbiased and (self.step_size.varies or self.step_size.start == 1):
             raise ValueError("unbiased applies only with a constant step_size below 1")
         return self
 
-    @flag
+    @property
     def averages(self) -> bool:
-        return self.step_size.start == self.step_size.power == 1
-
-    @flag
-    def keeps_tally(self) -> bool:
-        return self.averages or self.unbiased
+        return self.step_size == SAMPLE_AVERAGE
 
     def forgets_initial_value(self) -> bool:
         """Whether the first update leaves no trace of the initial value."""
         return self.unbiased or (self.step_size.start == 1 and not self.initial_count)
+
+    def rate(self, n: float) -> float:
+        """The share of the error by which the nth update moves an estimate."""
+        if self.unbiased:
+            return self.step_size.start / (1 - (1 - self.step_size.start) ** n)
+        return self.step_size.at(n + self.initial_count)
 
     def update(self, q: np.ndarray, n: np.ndarray, tally: np.ndarray, a: int, target: float) -> None:
         """`n[a]` counts the updates of `q[a]`, this one included."""
@@ -55,7 +57,7 @@ class Estimator(Settings):
             q[a] = (tally[a] + self.initial_count * self.initial_value) / (n[a] + self.initial_count)
             return
         alpha = self.step_size.at(n[a])
-        if self.keeps_tally:  # unbiased: equations 2.8 and 2.9
+        if self.unbiased:  # equations 2.8 and 2.9
             tally[a] += alpha * (1 - tally[a])
             alpha /= tally[a]
         q[a] = target if alpha == 1 else q[a] + alpha * (target - q[a])

@@ -1,9 +1,10 @@
 """The interface of an exploration rule. One rule serves bandits and every learner."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from rltestbed.agents.algorithm import Problem
 from rltestbed.agents.state import State
-from rltestbed.core.choice import argmax, sample, share_among_best, total
+from rltestbed.core.choice import argmax, sample, share_among_best
 from rltestbed.core.random import Random
 from rltestbed.core.settings import Component
 
@@ -16,8 +17,6 @@ class Rule(Component):
     takes_estimator: ClassVar[bool] = True  # if not, `state.q` is the sample average
     reads_estimates: ClassVar[bool] = True
     tries_every_action_first: ClassVar[bool] = False
-    vectorises: ClassVar[bool] = False  # across runs: every loop in it is over the actions
-    slow_to_choose: ClassVar[bool] = True  # so that a single run gains by guessing the choice
     one_fixed_point: ClassVar[bool] = False  # if not, SARSA's is sought from several starts
 
     def per_action(self) -> dict[str, float]:
@@ -26,6 +25,10 @@ class Rule(Component):
 
     def per_state(self) -> dict[str, float]:
         """Numbers to keep for each state, as `state.<name>`, with their first values."""
+        return {}
+
+    def memory(self, problem: Problem) -> dict[str, Any]:
+        """The same for arrays, and for numbers that depend on the problem. Raise ValueError to refuse the problem."""
         return {}
 
     def greedy_in_the_limit(self) -> bool:
@@ -41,13 +44,10 @@ class Rule(Component):
 
     def choose(self, state: State, rng: Random) -> int:
         self.probabilities(state)
-        whole = total(state.score)
-        if abs(whole - 1) > 1e-6:
-            raise ValueError("the rule's probabilities do not sum to 1")
-        return sample(state.score, whole, rng)
+        return sample(state.score, 1.0, rng)
 
     def before_choice(self, state: State, rng: Random) -> None:
-        """Called on bandits only, for draws that would keep `choose` from being vectorised."""
+        """Called before each choice on a bandit."""
 
     def after_choice(self, state: State, action: int) -> None:
         """Called when `state.n[action]` has gone up."""

@@ -1,15 +1,13 @@
-"""What an agent remembers about one state. A bandit has a single state."""
+"""What a rule and an estimator remember about one state. A bandit has a single state."""
 
 import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rltestbed.core.choice import argmax, largest
+from rltestbed.core.choice import among_equals, argmax, largest
 from rltestbed.core.instructions import maximum
 from rltestbed.core.random import Random
-
-FEW = 4  # actions, which are quicker to search than to keep ranked
 
 
 class State:
@@ -21,10 +19,6 @@ class State:
     n: np.ndarray  # how often each action was chosen
     score: np.ndarray  # scratch space, one number for each action
     tally: np.ndarray  # the estimator's own number for each action
-    alone: bool  # whether the loop has a single run
-    ranked: bool  # whether the next two are kept
-    leader: int  # the best action at the last search
-    runner_up: float  # no other action's estimate is above this
 
     if TYPE_CHECKING:
 
@@ -34,25 +28,38 @@ class State:
 
     def best(self) -> float:
         """The largest estimate."""
-        return self.q[self.leader] if self.ranked and self.has_clear_leader() else largest(self.q)
+        return largest(self.q)
 
     def greedy(self, rng: Random) -> int:
         """An action with the largest estimate, with ties broken uniformly at random."""
-        return self.leader if self.ranked and self.has_clear_leader() else argmax(self.q, rng)
-
-    def has_clear_leader(self) -> bool:
-        """The best action seldom changes, so search only when `runner_up` has caught up."""
-        q = self.q
-        if not q[self.leader] > self.runner_up:
-            top, leader = largest(q), 0
-            for a in range(self.k):
-                leader = max(leader, a if q[a] == top else 0)
-            q[leader], kept = -math.inf, q[leader]
-            self.leader, self.runner_up = leader, largest(q)
-            q[leader] = kept
-        return q[self.leader] > self.runner_up
+        return argmax(self.q, rng)
 
     def note_change(self, action: int) -> None:
-        """Keep `runner_up` true after this action's estimate has changed."""
-        if self.ranked:
-            self.runner_up = maximum(self.runner_up, -math.inf if action == self.leader else self.q[action])
+        """Called when this action's estimate has changed."""
+
+
+class RankedState(State):
+    """The same for many actions. The best one seldom changes, so it is sought only when another may have caught up."""
+
+    leader: int  # the best action at the last search
+    runner_up: float  # no other action's estimate is above this
+
+    def best(self) -> float:
+        self.rank()
+        return self.q[self.leader]
+
+    def greedy(self, rng: Random) -> int:
+        self.rank()
+        return self.leader if self.q[self.leader] > self.runner_up else argmax(self.q, rng)
+
+    def note_change(self, action: int) -> None:
+        self.runner_up = maximum(self.runner_up, -math.inf if action == self.leader else self.q[action])
+
+    def rank(self) -> None:
+        q = self.q
+        if not q[self.leader] >= self.runner_up:
+            self.leader = leader = among_equals(q, largest(q), 0)
+            runner_up = -math.inf
+            for a in range(self.k):
+                runner_up = maximum(runner_up, -math.inf if a == leader else q[a])
+            self.runner_up = runner_up

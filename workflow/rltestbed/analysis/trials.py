@@ -11,6 +11,7 @@ from rltestbed.agents.agent import Agent
 from rltestbed.agents.estimator import Estimator
 from rltestbed.agents.exploration.epsilon_greedy import EpsilonGreedy
 from rltestbed.agents.learner import Learner
+from rltestbed.agents.mdp_agent import MdpAgent
 from rltestbed.analysis.check_problems import Ladder, Loops
 from rltestbed.analysis.convergence import Check, convergence
 from rltestbed.analysis.long_run import used_by_optimal_play
@@ -81,7 +82,7 @@ def check_learner(setup: Setup) -> Check:
     learner = setup.agent.learner if isinstance(setup.agent, Agent) else None
     assert learner is not None
     rule, estimator = EpsilonGreedy.parse({"epsilon": EPSILON}), Estimator.parse({"step_size": STEP_SIZE})
-    agent = Agent.model_construct(rule=rule, estimator=estimator, learner=learner, warmup_pulls=0)
+    agent = MdpAgent.model_construct(rule=rule, estimator=estimator, learner=learner, warmup_pulls=0)
     trials = [Trial(agent, Loops(), setup.compiled, discount=0.8, cut_off=4)]
     if learner.on_policy is None:
         return _undeclared(trials[0])

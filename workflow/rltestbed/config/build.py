@@ -84,7 +84,7 @@ def _build_case(
     name: str, keys: ExperimentKeys, seeds: list[int], runs: int, known: list[type[Component]], folder: Path
 ) -> Experiment:
     with under("environment"), blaming_plugins():
-        environment = _build_environment(keys.environment, known)
+        environment = build_environment(keys.environment, known)
     task = task_of(environment, keys)
     protocol = task.protocol(keys, keys.runs_per_seed or runs)
     with under("agents"):
@@ -93,7 +93,7 @@ def _build_case(
     entrants = []
     for group, agent in keys.agents.items():
         with under("agents", group):
-            entrants += entrants_of(group, agent, environment, known)
+            entrants += entrants_of(group, agent, environment, known, protocol)
     entrants, appendix = told_apart(entrants), _appendix(keys, folder)
     case = Experiment(name, keys, task, environment, protocol, keys.seeds or seeds, entrants, appendix, keys.claims)
     _check_sizes(case)
@@ -115,7 +115,7 @@ def _check_totals(experiment: Experiment) -> None:
     check_limit("rows of runs.parquet", experiment.job_count * experiment.protocol.runs)
 
 
-def _build_environment(entry: dict, known: list[type[Component]]) -> Environment:
+def build_environment(entry: dict, known: list[type[Component]]) -> Environment:
     if "kind" not in entry:
         raise StudyError(f"'kind' is required. {suggest('', [c.name for c in known if issubclass(c, Environment)])}")
     with under("kind"):

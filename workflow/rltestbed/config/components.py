@@ -1,47 +1,60 @@
-"""Finds the rules, learners and environments: the built-in ones, and those in the user's plug-ins."""
+"""Finds the rules, learners, algorithms and environments: the built-in ones, and those in the user's plug-ins."""
 
 import importlib
 import pkgutil
 from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cache
+from os import PathLike
 from pathlib import Path
 from types import FunctionType, ModuleType
+from typing import Any
 
-from rltestbed.agents import exploration, learners
+from rltestbed.agents import algorithms, exploration, learners
+from rltestbed.agents.algorithm import Algorithm
 from rltestbed.agents.learner import Learner
 from rltestbed.agents.rule import IndexRule, Rule
+from rltestbed.core import plugins as core_plugins
 from rltestbed.core.errors import StudyError
 from rltestbed.core.plugins import file_of, load_plugin
 from rltestbed.core.settings import Component, canonical
 from rltestbed.environments import kinds
 from rltestbed.environments.environment import Bandit, Environment, Mdp
 
+FAMILIES = "Rule, Learner, Algorithm, Bandit or Mdp"
 # For each base class, lists of methods: a plug-in defines at least one from each list.
 NEEDED: dict[type[Component], list[list[str]]] = {
     Rule: [["choose", "probabilities"]],
     IndexRule: [["scores"]],
-    Learner: [["bootstrap", "update"]],
-    Bandit: [["reward"]],
+    Learner: [["bootstrap", "update", "learn"]],
+    Algorithm: [["act"]],
+    Bandit: [["reward", "pull"]],
     Mdp: [["starts"], ["actions"]],
 }
 
 
 @cache
 def built_in() -> list[type[Component]]:
-    packages = exploration, learners, kinds
+    packages = exploration, learners, algorithms, kinds
     names = [module.name for p in packages for module in pkgutil.iter_modules(p.__path__, f"{p.__name__}.")]
-    return [cls for name in names for cls in _defined_in(importlib.import_module(name)) if cls.name]
+    found = [cls for name in names for cls in _defined_in(importlib.import_module(name)) if cls.name]
+    return list(dict.fromkeys(found))
 
 
-def known_components(plugins: Iterable[Path]) -> list[type[Component]]:
+def known_components(plugins: Iterable[Any]) -> list[type[Component]]:
+    """A plug-in is a file, or from Python a class."""
     known = list(built_in())
-    for path in dict.fromkeys(plugins):
-        own = [cls for cls in _defined_in(load_plugin(path).module) if file_of(cls) and "name" in vars(cls)]
+    for plugin in dict.fromkeys([plugins] if isinstance(plugins, str | PathLike | type) else plugins):
+        if isinstance(plugin, type):
+            core_plugins.adopt(plugin)
+            found, where = [plugin] * issubclass(plugin, Component), file_of(plugin)
+        else:
+            found, where = _defined_in(load_plugin(Path(plugin)).module), plugin
+        own = [cls for cls in found if file_of(cls) and "name" in vars(cls)]
         if not own:
-            raise StudyError(f'{path} defines no Rule, Learner, Bandit or Mdp that has a name, as in name = "mine"')
-        for cls in own:
-            _check(cls, known, path)
+            raise StudyError(f'{where} defines no {FAMILIES} that has a name, as in name = "mine"')
+        for cls in (cls for cls in own if cls not in known):
+            _check(cls, known, f"{where}: {cls.__name__}")
             known.append(cls)
     return known
 
@@ -51,15 +64,16 @@ def _defined_in(module: ModuleType) -> list[type[Component]]:
     return list(dict.fromkeys(classes))
 
 
-def _check(cls: type[Component], known: list[type[Component]], path: Path) -> None:
-    where = f"{path}: {cls.__name__}"
+def _check(cls: type[Component], known: list[type[Component]], where: str) -> None:
     if not issubclass(cls, tuple(NEEDED)):
-        raise StudyError(f"{where} must derive from Rule, IndexRule, Learner, Bandit or Mdp")
+        raise StudyError(f"{where} must derive from {FAMILIES}")
     if cls.name != canonical(cls.name):
         raise StudyError(f"{where}: write its name as '{canonical(cls.name)}'")
-    family = next(family for family in (Rule, Learner, Environment) if issubclass(cls, family))
+    family = next(family for family in (Rule, Learner, Algorithm, Environment) if issubclass(cls, family))
     if any(other.name == cls.name and issubclass(other, family) for other in known):
-        raise StudyError(f"{where}: the name '{cls.name}' is taken")
+        raise StudyError(f"{where}: the name '{cls.name}' is taken. Give it another.")
+    if issubclass(cls, Algorithm) and cls.converges_to not in ("optimal", None):
+        raise StudyError(f'{where}: converges_to must be "optimal" or None')
     methods = {name: value for name, value in vars(cls).items() if isinstance(value, FunctionType)}
     if "__init__" in methods:
         raise StudyError(f"{where} needs no __init__. Declare each setting as a field, as in c: float = 1.0")

@@ -5,10 +5,12 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
+from rltestbed.agents.algorithm import Algorithm
 from rltestbed.agents.estimator import Estimator
 from rltestbed.agents.learner import Learner
 from rltestbed.agents.rule import Rule
-from rltestbed.config.agents import AgentKeys
+from rltestbed.config.agent_kinds import KINDS, AgentKeys
+from rltestbed.config.agents import Looks
 from rltestbed.config.components import built_in
 from rltestbed.config.experiment import ExperimentKeys
 from rltestbed.config.study import StudyKeys
@@ -28,21 +30,23 @@ class _AsTyped(GenerateJsonSchema):
 
 def json_schema() -> dict[str, Any]:
     """Plug-ins bring names and keys of their own, so an agent or environment of an unknown kind is left open."""
-    models: list[Any] = [StudyKeys, ExperimentKeys, AgentKeys, Estimator, *built_in()]
+    models: list[Any] = [StudyKeys, ExperimentKeys, AgentKeys, Looks, Estimator, *built_in()]
     found = models_json_schema([(model, "validation") for model in models], schema_generator=_AsTyped)[1]["$defs"]
-    rules, learners, kinds = (
-        [cls for cls in built_in() if issubclass(cls, base)] for base in (Rule, Learner, Environment)
+    rules, learners, algorithms, kinds = (
+        [cls for cls in built_in() if issubclass(cls, base)] for base in (Rule, Learner, Algorithm, Environment)
     )
 
     schedule = found["Schedule"]
     schedule["properties"] = {key: _sweepable(value) for key, value in schedule["properties"].items()}
     found["Schedule"] = {"anyOf": [{"type": "number", "minimum": 0}, schedule], "description": schedule["description"]}
     keys: dict[str, Any] = {}
-    for model in *rules, *learners, Estimator, AgentKeys:
+    for model in *rules, *learners, *algorithms, Estimator, AgentKeys, Looks:
         keys |= found.pop(model.__name__)["properties"]
-    keys |= {"explore": _named(rules), "learner": _named(learners)}
+    keys |= {"explore": _named(rules), "learner": _named(learners), "algorithm": _named(algorithms)}
+    keys["python"] = {"type": "string", "description": "A file and a function in it, as in my_sarsa.py:train"}
     keys["step_size"] = {"anyOf": [{"$ref": "#/$defs/Schedule"}, {"const": "sample_average"}]}
-    agent = {"type": "object", "required": ["explore"], "properties": {key: _sweepable(keys[key]) for key in keys}}
+    one_kind = [{"required": [kind]} for kind in KINDS]
+    agent = {"type": "object", "anyOf": one_kind, "properties": {key: _sweepable(keys[key]) for key in keys}}
 
     cases = []
     for kind in kinds:

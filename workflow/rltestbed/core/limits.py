@@ -13,6 +13,9 @@ LIMITS = {
     "states × most actions in a state": 10**7,
     "final Q-values in one job (runs × pairs)": 10**9,
     "recorded values in one experiment (record_runs)": 10**8,
+    "bytes of memory for one run of this agent": 2 * 10**9,
+    "outcomes or observations": 10**7,
+    "values in a solution": 10**8,
     "levels of YAML nesting": 50,
     "YAML values, with aliases expanded": 10**7,
 }

@@ -1,4 +1,4 @@
-"""Random draws for compiled code: SplitMix64 (Steele, Lea and Flood, 2014), and the distributions built on it.
+"""Random draws: SplitMix64 (Steele, Lea and Flood, 2014), and the distributions built on it.
 
 A stream is one 64-bit counter, so every run can own several and start them at no cost.
 """
@@ -32,7 +32,7 @@ WIDTHS = _layer_widths()
 
 
 class Random:
-    """One stream of random numbers. Its methods run in compiled code only."""
+    """One stream of random numbers."""
 
     counter: np.uint64
 
@@ -61,23 +61,42 @@ class Random:
         self.counter = counter
 
     def gamma(self, shape: float) -> float:
-        """Gamma with unit scale, by Marsaglia and Tsang's method (2000)."""
-        boost = 1.0
-        if shape < 1:
-            boost = (1 - self.random()) ** (1 / shape)
-            shape += 1
+        """Gamma with unit scale."""
+        if not 0 < shape < math.inf:
+            raise ValueError("rng.gamma and rng.beta take finite numbers above 0")
+        return self._small_gamma(shape) if shape < 1 else self._large_gamma(shape)
+
+    def beta(self, a: float, b: float) -> float:
+        if 0 < a < 1 and 0 < b < 1:  # both gammas could underflow, so work with Gamma(a) = Gamma(a + 1)·U^(1/a) in logs
+            log_ratio = math.log(1 - self.random()) / b - math.log(1 - self.random()) / a
+            return 1 / (1 + self._large_gamma(b + 1) / self._large_gamma(a + 1) * math.exp(min(log_ratio, 700.0)))
+        x = self.gamma(a)
+        return x / (x + self.gamma(b))
+
+    def _large_gamma(self, shape: float) -> float:
+        """Marsaglia and Tsang's method (2000), for a shape of 1 or more."""
         d = shape - 1 / 3
         c = 1 / math.sqrt(9 * d)
         while True:
-            x = self.normal()
-            v = (1 + c * x) ** 3
-            u = self.random()
-            if v > 0 and (u < 1 - 0.0331 * x**4 or math.log(u) < x * x / 2 + d * (1 - v + math.log(v))):
-                return d * v * boost
+            x, u = self.normal(), self.random()
+            v = (1 + c * x) * (1 + c * x) * (1 + c * x)
+            if v > 0 and (u < 1 - 0.0331 * x * x * x * x or math.log(u) < x * x / 2 + d * (1 - v + math.log(v))):
+                return d * v
 
-    def beta(self, a: float, b: float) -> float:
-        x = self.gamma(a)
-        return x / (x + self.gamma(b))
+    @seldom
+    def _small_gamma(self, shape: float) -> float:
+        """Ahrens and Dieter's method GS (1974), for a shape below 1."""
+        b = 1 + shape / math.e
+        while True:
+            p, u = b * self.random(), self.random()
+            if p <= 1:
+                x = p ** (1 / shape)
+                if u <= 1 - x or u <= math.exp(-x):
+                    return x
+            else:
+                x = -math.log((b - p) / shape)
+                if u <= x ** (shape - 1):
+                    return x
 
 
 def mix(z: np.uint64) -> np.uint64:

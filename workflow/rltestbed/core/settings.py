@@ -5,7 +5,9 @@ from collections.abc import Collection
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, ClassVar, Self
 
+import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 
 from rltestbed.core.errors import StudyError, suggest
 
@@ -16,6 +18,21 @@ class Plain(str):
 
 def is_null(value: object) -> bool:
     return value is None or (isinstance(value, Plain) and value in ("", "~", "null", "Null", "NULL"))
+
+
+def as_typed(value: Any) -> Any:
+    """For a setting with no declared type: unquoted text, read as YAML would read it."""
+    if isinstance(value, dict):
+        return {str(key): as_typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [as_typed(item) for item in value]
+    if not isinstance(value, Plain):
+        return value
+    read = yaml.safe_load(value)
+    try:
+        return float(read) if isinstance(read, str) else read  # YAML 1.1 takes 1e-3 for text
+    except ValueError:
+        return read
 
 
 def _whole_number(value: Any) -> Any:
@@ -87,11 +104,19 @@ class Settings(BaseModel):
     def _check_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        fields = cls.model_fields
+        fields = cls.config_keys()
         for key in data:
             if key not in fields:
                 raise unknown_key(key, data[key], fields)
         return {key: value for key, value in data.items() if not is_null(value) or fields[key].is_required()}
+
+    @classmethod
+    def config_keys(cls) -> dict[str, FieldInfo]:
+        """The fields, under the keys that a config uses. These differ where Python has taken a word, as `lambda`."""
+        return {field.alias or name: field for name, field in cls.model_fields.items()}
+
+    def by_key(self) -> dict[str, Any]:
+        return {field.alias or name: getattr(self, name) for name, field in type(self).model_fields.items()}
 
     @classmethod
     def parse(cls, data: object) -> Self:

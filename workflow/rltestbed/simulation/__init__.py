@@ -1,1 +1,1 @@
-"""The compiled loops, and the code that drives them through one job."""
+"""The loop, the worlds in which it runs agents, and the code that drives it through one job."""

@@ -1,147 +1,109 @@
-"""The bandit loop."""
+"""Runs on a bandit."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from rltestbed.agents.agent import Agent
-from rltestbed.core.choice import SHORT, largest
-from rltestbed.core.instructions import unsigned
+from rltestbed.core.choice import largest
+from rltestbed.core.records import Records, pack
 from rltestbed.environments.environment import Bandit
-from rltestbed.simulation.batch import Columns, Simulation, flag_overflow
-from rltestbed.simulation.curves import accumulate
+from rltestbed.simulation.arena import Arena, Batch, per_step
+from rltestbed.simulation.curves import Point
 from rltestbed.simulation.job import Job
-from rltestbed.simulation.lanes import Lanes, count
-from rltestbed.simulation.records import copies, layout, pack, record
-
-REWARD, OPTIMAL, REGRET = range(3)
+from rltestbed.simulation.runfile import Columns
 
 
-def play(
-    done: int,
-    until: int,
-    times: np.ndarray,
-    point: int,
-    sums: np.ndarray,
-    opening: bool,
-    runs: np.ndarray,
-    states: np.ndarray,
-    arms: np.ndarray,
-    agent: Agent,
-    bandit: Bandit,
-    task: Any,
-) -> int:
-    """Each pass over the runs has one job, so that a job that cannot be vectorised holds back no other."""
-    everyone = range(count(runs))
-    for t in range(done + 1, until + 1):
-        for i in everyone:
-            agent.rule.before_choice(states[i], runs[i].agent_rng)
-        for i in everyone:
-            states[i].t = t  # as it is already. Seeing that, the compiler works out ln t or ε once for all runs
-            runs[i].arm = agent.choose(states[i], runs[i].agent_rng)
-            runs[i].mean = arms[i].means[unsigned(runs[i].arm)]
-        for i in everyone:
-            runs[i].now[REWARD] = bandit.reward(runs[i].mean, runs[i].reward_rng)
-        for i in everyone:
-            states[i].t = t
-            update(runs[i], states[i], agent, task)
-        for i in everyone:
-            keep_score(runs[i])
-        if task.drifts:
-            for i in everyone:
-                runs[i].world_rng.normals(states[i].score)
-            for i in everyone:
-                for a in range(states[i].k):
-                    arms[i].means[a] += task.drift * states[i].score[a]
-                runs[i].best = largest(arms[i].means)
-        if t == times[point]:
-            accumulate(sums[point], runs, opening)
-            point += 1
-    return point
+class BanditWorld:
+    bandit: Bandit
+    drift: float
+
+    def present_state(self, run: Any) -> int:
+        return 0
+
+    def step(self, run: Any, arm: int) -> tuple[float, int, bool, bool]:
+        mean = run.means[arm]
+        run.steps += 1
+        run.action, run.optimal = arm, mean == run.best_mean
+        run.reward = self.bandit.pull(arm, mean, run.steps, run.reward_rng)
+        run.pulls[arm] += 1
+        run.total_reward += run.reward
+        run.total_optimal += run.optimal
+        run.regret += run.best_mean - mean
+        if self.drift:
+            for a in range(len(run.means)):
+                run.means[a] += self.drift * run.world_rng.normal()
+            run.best_mean = largest(run.means)
+        return run.reward, 0, False, False
+
+    def restart(self, run: Any) -> bool:
+        """A bandit has no episode to cut short."""
+        return False
+
+    def record(self, run: Any, squared_error: float, point: Point) -> None:
+        point.add((run.reward, run.optimal, run.regret, 0.0))  # four numbers fill a vector
 
 
-def update(run: Any, state: Any, agent: Agent, task: Any) -> None:
-    arm, reward = unsigned(run.arm), run.now[REWARD]
-    if task.needs_estimates:
-        agent.take(state, arm)
-        agent.estimator.update(state.q, state.n, state.tally, arm, reward)
-        state.note_change(arm)
-    else:
-        state.t += 1
-    agent.rule.after_update(state, arm, reward)
-
-
-def keep_score(run: Any) -> None:
-    run.now[OPTIMAL] = run.mean == run.best
-    run.now[REGRET] += run.best - run.mean
-    run.total_reward += run.now[REWARD]
-    run.total_optimal += run.now[OPTIMAL]
-
-
-class BanditSimulation(Simulation):
-    loop = play
-    run_fields: ClassVar = [("arm", np.int64)]
-    run_fields += [(name, float) for name in ("mean", "best", "total_reward", "total_optimal")]
-
+class BanditArena(Arena):
     def __init__(self, job: Job, bandit: Bandit) -> None:
-        agent, protocol = job.setup.agent, job.setup.protocol
-        self.curve_names = ["reward", "optimal_action", "regret"]
-        self.walks = {walk.first: walk for walk in bandit.walks()}
-        self.most_work_per_tick = arms = len(self.walks[1].centers)
-        super().__init__(job, np.array([arms]), suits_lanes=agent.vectorises and arms <= SHORT)
+        super().__init__(job)
+        self.bandit, self.walks, arms = bandit, {walk.first: walk for walk in bandit.walks()}, bandit.estimates()
         self.problems = np.random.Generator(np.random.PCG64([job.seed, 1]))
-        self.blank_arms = np.zeros(1, layout([("means", float, (arms,))]))
-        needs_estimates = (
-            agent.rule.reads_estimates or agent.has_users_rule or agent.warms_up or protocol.record_runs > 0
-        )
-        drift = self.walks[1].drift
-        task = record({"drift": drift}, {"drifts": drift > 0, "needs_estimates": needs_estimates})
-        self.shared = pack(agent), pack(bandit), task
-        warmup = agent.warmup_pulls * arms
-        self.end_of_warmup = warmup if bandit.stationary() and warmup < protocol.length else 0
+        settings = {"bandit": pack(bandit, changes=None, **bandit.arrays()), "drift": float(self.walks[1].drift)}
+        self.world = Records(BanditWorld, settings, constants={"episodic": False}, frozen=True)
+        self.run_fields = {"best_mean": 0.0, "means": np.zeros(arms), "pulls": np.zeros(arms, np.int64)}
+        self.optimal_q = np.full((1, arms), np.nan)
+        warmup = self.agent.warmup_pulls * arms if isinstance(self.agent, Agent) else 0
+        self.end_of_warmup = warmup if bandit.stationary() and warmup < self.protocol.length else 0
 
-    def start(self) -> None:
-        one_each = Lanes.filled if self.in_lanes else copies
-        self.states, self.arms = one_each(self.template, len(self.runs)), one_each(self.blank_arms, len(self.runs))
-        self.settings = self.arms, *self.shared
-        self._begin_walk(1)
+    def curve_names(self, has_values: bool) -> list[str]:
+        return ["reward", "optimal_action", "regret"]
 
-    def pauses(self) -> list[int]:
+    def start(self, batch: Batch) -> None:
+        self._begin_walk(batch, 1)
+
+    def pauses(self, batch: Batch) -> list[int]:
         return [self.end_of_warmup, *(first - 1 for first in self.walks)]
 
-    def pause(self, t: int) -> None:
+    def pause(self, batch: Batch, t: int, q: Any) -> None:
         if t == self.end_of_warmup:
-            self.misled = ~self._prefers_best_arm()
+            batch.notes["misled"] = ~_prefers_best_arm(batch.runs, q())
         if t + 1 in self.walks:
-            self._begin_walk(t + 1)
+            self._begin_walk(batch, t + 1)
 
-    def trace(self) -> Columns:
-        action, reward = self.runs["arm"].astype(np.uint32), self.runs["now"][:, REWARD]
-        return {"action": action, "reward": reward, "q": self.states["q"], "means": self.arms["means"]}
+    def trace(self, batch: Batch, q: np.ndarray | None) -> Columns:
+        runs, estimates = batch.runs, np.full_like(batch.runs["means"], np.nan) if q is None else q[:, 0]
+        return {
+            "action": runs["action"].astype(np.uint32),
+            "reward": runs["reward"],
+            "q": estimates,
+            "means": runs["means"],
+        }
 
-    def measure(self) -> Columns:
-        runs, steps = self.runs, self.protocol.length
-        metrics = {"regret": runs["now"][:, REGRET]}
-        for metric, total in ("reward", "total_reward"), ("optimal_action", "total_optimal"):
-            metrics[metric] = runs[total] / steps
-            metrics[f"final_{metric}"] = (runs[total] - self.before_final[total]) / (steps - self.protocol.final_start)
-        columns = flag_overflow(metrics, (~np.isfinite(self.states["q"]) | np.isnan(self.states["score"])).any(axis=1))
-        if self.end_of_warmup:
-            returned = (self._is_best() & (self.states["n"] > self.agent.warmup_pulls)).any(axis=1)
-            recovered = self.misled & self._prefers_best_arm()
-            columns |= {"misled": self.misled, "recovered": recovered, "abandoned": ~returned}
-        return columns
+    def measure(self, batch: Batch, before_final: np.ndarray, q: np.ndarray | None) -> tuple[Columns, Columns]:
+        runs, pulls = batch.runs, batch.runs["pulls"]
+        if self.bandit.means_are_drawn():
+            pulls = np.take_along_axis(pulls, np.argsort(-batch.notes["first_means"], axis=1, kind="stable"), axis=1)
+        kept = {"pulls": pulls}
+        if self.end_of_warmup and q is not None:
+            returned = _is_best(runs) & (runs["pulls"] * runs["pulls"].shape[1] > self.end_of_warmup)
+            misled = batch.notes["misled"]
+            kept |= {
+                "misled": misled,
+                "recovered": misled & _prefers_best_arm(runs, q),
+                "abandoned": ~returned.any(axis=1),
+            }
+        return {"regret": runs["regret"]} | per_step(runs, before_final), kept
 
-    def _begin_walk(self, t: int) -> None:
-        walk, means = self.walks[t], self.arms["means"]
-        means[:] = walk.centers
-        if walk.spread:
-            means += walk.spread * self.problems.standard_normal(means.shape)
-        self.runs["best"][:] = means.max(axis=1)
+    def _begin_walk(self, batch: Batch, t: int) -> None:
+        means = self.bandit.draw_means(self.walks[t], self.problems, len(batch.runs))
+        batch.runs["means"][:], batch.runs["best_mean"][:] = means, means.max(axis=1)
+        batch.notes.setdefault("first_means", means)
 
-    def _is_best(self) -> np.ndarray:
-        return self.arms["means"] == self.runs["best"][:, None]
 
-    def _prefers_best_arm(self) -> np.ndarray:
-        q = self.states["q"]
-        return (self._is_best() & (q == q.max(axis=1, keepdims=True))).any(axis=1)
+def _is_best(runs: Records) -> np.ndarray:
+    return runs["means"] == runs["best_mean"][:, None]
+
+
+def _prefers_best_arm(runs: Records, q: np.ndarray) -> np.ndarray:
+    return (_is_best(runs) & (q[:, 0] == q[:, 0].max(axis=1, keepdims=True))).any(axis=1)

@@ -1,119 +1,161 @@
-"""Runs that advance side by side: the compiler vectorises across them, and the processor overlaps their waits."""
+"""Takes one job's runs through the loop, a batch at a time, and pauses it wherever something must be noted."""
 
 import heapq
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar
+from functools import partial
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from rltestbed.agents.algorithm import Memory
 from rltestbed.core.errors import StudyError
-from rltestbed.simulation.compiler import compiled
-from rltestbed.simulation.curves import moments
+from rltestbed.core.plugins import blaming_plugins
+from rltestbed.core.random import Random
+from rltestbed.core.records import Records, pack, shared
+from rltestbed.simulation.arena import Arena, Batch
+from rltestbed.simulation.curves import curves_of, empty_points
 from rltestbed.simulation.job import Job
-from rltestbed.simulation.lanes import LANES, Lanes
-from rltestbed.simulation.records import STREAM, fresh_states, layout
+from rltestbed.simulation.loop import play
 from rltestbed.simulation.runfile import Columns
+from rltestbed.simulation.uncompiled import uncompiled
 
-CACHE_BYTES, MOST_BYTES = 2**19, 2**25
-WORK_BETWEEN_PAUSES = 2**26  # Ctrl-C is seen at a pause
-LONG_RUN = 50_000  # runs this long, if too few to fill vectors, are worth a loop compiled for them
+BATCH_BYTES, MOST_BYTES = 2**22, 2**26
+SECONDS_BETWEEN_PAUSES = 2.0  # at the very most, as Ctrl-C is seen at a pause
 STREAMS = "agent_rng", "reward_rng", "world_rng"  # apart, so that agents are paired
+TOTALS = dict.fromkeys(("reward", "optimal", "total_reward", "total_optimal", "regret"), 0.0)
 
 
-def batch_size(run_bytes: int) -> int:
-    """As many runs as the processor's second cache holds, in whole vectors. Beyond it, eight overlap their misses."""
-    return max(CACHE_BYTES // run_bytes // 8 * 8, min(MOST_BYTES // run_bytes, 8), 1)
+def blank_run(world_fields: dict[str, Any]) -> Records:
+    stream = Records(Random, {"counter": np.uint64(0)})
+    counts = dict.fromkeys(("steps", "episodes", "action"), 0)
+    return Records(object, dict.fromkeys(STREAMS, stream) | counts | TOTALS | world_fields)
+
+
+def seed_streams(runs: Records, source: np.random.PCG64) -> None:
+    for name, counters in zip(STREAMS, source.random_raw((len(runs), len(STREAMS))).T, strict=True):
+        runs[name]["counter"] = counters
+
+
+def bind(function: Callable, record: Records, users_files: list[str], compile_it: bool) -> Callable[..., None]:
+    """`function` on this record, compiled or as it is."""
+    if not compile_it:
+        return uncompiled(function, record, users_files)
+    from rltestbed.compiler.kernels import compiled  # planning need not wait for LLVM
+
+    return compiled(function, record, users_files)
 
 
 class Simulation:
-    """One job's runs. A subclass supplies the loop, starts a batch, and measures it at the pauses."""
+    """What all of a job's batches share, however their agent is run."""
 
-    loop: ClassVar[Callable]
-    run_fields: ClassVar[list[tuple]]
-    most_runs: ClassVar[int] = LANES
-    curve_names: list[str]
-    most_work_per_tick: int
-    states: Any
-    settings: tuple  # the loop's last arguments
-
-    def __init__(self, job: Job, action_counts: np.ndarray, suits_lanes: bool = False) -> None:
-        self.agent, self.protocol, self.code = job.setup.agent, job.setup.protocol, job.setup.code
+    def __init__(self, job: Job, arena: Arena) -> None:
+        self.setup, self.protocol, self.agent, self.arena = job.setup, job.setup.protocol, job.setup.agent, arena
         self.times = self.protocol.recorded_times()
-        run_bytes = fresh_states(self.agent, action_counts.max(keepdims=True)).nbytes * len(action_counts)
-        self.size = min(batch_size(run_bytes), self.most_runs, self.protocol.runs)
-        long = self.protocol.length >= LONG_RUN
-        alone, self.in_lanes = long and self.size == 1, suits_lanes and not (long and self.size < 16)
-        self.template = fresh_states(self.agent, action_counts, alone, self.in_lanes)
-        fields = [*((name, STREAM) for name in STREAMS), *self.run_fields, ("now", float, (len(self.curve_names),))]
-        self.run_layout = layout(fields, constants={"alone": alone})
+        self.points, self.run = empty_points(self.times), blank_run(arena.run_fields)
         self.streams = np.random.PCG64([job.seed, 0])
-        self.sums = np.zeros((len(self.times), len(self.curve_names), 3))
-        self.kernel: Callable | None = None
-        self.plugin_files = job.setup.plugin_files()
-
-    def start(self) -> None:
-        """Set up `self.states` for the batch in `self.runs`. `self.first` is the index of its first run."""
-
-    def pauses(self) -> list[int]:
-        """The times at which `pause` must see the batch."""
-        return []
-
-    def pause(self, t: int) -> None: ...
-
-    def trace(self) -> Columns:
-        """What each run has just done."""
-        raise NotImplementedError
-
-    def measure(self) -> Columns:
-        """The finished batch's metrics, and whatever else is kept for each run."""
-        raise NotImplementedError
 
     def batches(self) -> Iterator[Columns]:
-        count, traced = self.protocol.runs, self.protocol.record_runs
-        for first in range(0, count, self.size):
-            yield self._run_batch(first, min(self.size, count - first), max(traced - first, 0))
+        raise NotImplementedError
 
     def curves(self) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-        """Each curve's name, its means, and its sums of squared deviations from them."""
-        for name, sums in zip(self.curve_names, self.sums.transpose(1, 2, 0), strict=True):
-            yield name, *moments(sums, self.protocol.runs)
+        yield from curves_of(self.points, self.arena.curve_names(self.agent.has_values()))
 
-    def _run_batch(self, first: int, size: int, traced: int) -> Columns:
-        self.first, self.runs = first, Lanes(self.run_layout, size)
-        self.runs.words[: len(STREAMS)] = self.streams.random_raw((size, len(STREAMS))).T
-        self.start()
-        horizon, traces = self.protocol.length, []
-        to_trace = set(self.times.tolist()) if traced else set()
-        stride = max(WORK_BETWEEN_PAUSES // (size * self.most_work_per_tick), 1)
-        planned = {self.protocol.final_start, horizon, *self.pauses()}
-        done = point = 0
-        for t in heapq.merge(sorted(planned | to_trace), range(stride, horizon, stride)):
-            if done < t <= horizon:
-                point = self.advance(done, t, point)
-                if t in to_trace:
-                    traces.append({name: values[:traced].copy() for name, values in self.trace().items()})
+    def new_batch(self, first: int, size: int) -> Batch:
+        batch = Batch(first, self.run.repeated(size), {"traces": []})
+        batch.notes["before_final"] = batch.runs.data.copy()
+        seed_streams(batch.runs, self.streams)
+        self.arena.start(batch)
+        return batch
+
+    def stops(self, batch: Batch) -> list[int]:
+        """The times at which `stop` must be called, in order. The last is the end."""
+        traced = self.times.tolist() if batch.first < self.protocol.record_runs else []
+        wanted = {self.protocol.final_start, self.protocol.length, *self.arena.pauses(batch), *traced}
+        return sorted(t for t in wanted if 0 < t <= self.protocol.length)
+
+    def stop(self, batch: Batch, t: int, q: Callable[[], np.ndarray | None]) -> None:
+        if batch.first < self.protocol.record_runs and t == self.times[len(batch.notes["traces"])]:
+            batch.notes["traces"].append({name: each.copy() for name, each in self.arena.trace(batch, q()).items()})
+        if t == self.protocol.final_start:
+            batch.notes["before_final"] = batch.runs.data.copy()
+        self.arena.pause(batch, t, q)
+
+    def columns(self, batch: Batch, q: np.ndarray | None, broken: np.ndarray | bool = False) -> Columns:
+        """A run whose numbers overflowed keeps its row, but has no metrics that could pass for results."""
+        metrics, kept = self.arena.measure(batch, batch.notes["before_final"], q)
+        estimates = kept.get("q", q)
+        overflowed = broken | ~np.isfinite(metrics["reward"])
+        if estimates is not None:
+            overflowed |= ~np.isfinite(estimates.reshape(len(estimates), -1)).all(axis=1)
+        columns = {"run": np.arange(batch.first, batch.first + len(batch.runs))}
+        columns |= {name: np.where(overflowed, np.nan, each) for name, each in metrics.items()}
+        traces = batch.notes["traces"]
+        kept |= (
+            {f"trace_{name}": np.stack([each[name] for each in traces], axis=1) for name in traces[0]} if traces else {}
+        )
+        return columns | {"overflowed": overflowed} | kept
+
+
+class LoopSimulation(Simulation):
+    def __init__(self, job: Job, arena: Arena) -> None:
+        super().__init__(job, arena)
+        problem, self.clock = self.setup.problem, np.ones(2, np.int64)
+        facts = {name: shared(each) if np.ndim(each) else each for name, each in vars(problem).items()}
+        loops = {"problem": Records(type(problem), facts, frozen=True), "optimal_q": shared(arena.optimal_q)}
+        own = self.agent.first_memory(problem) | self.agent.loop_memory(problem)
+        self.memory = Records(Memory, {"squared_error": 0.0} | own | loops)
+        if self.agent.has_values():
+            first_q = self.agent.q_tables(self.memory)[0]
+            self.memory["squared_error"][:] = np.nansum(np.square(first_q - arena.optimal_q))
+        self.packed = pack(self.agent, self.clock)
+
+    def batches(self) -> Iterator[Columns]:
+        size = self.memory.nbytes + self.run.nbytes
+        size = max(BATCH_BYTES // size, min(MOST_BYTES // size, 8), 1)  # eight overlap their cache misses
+        count = self.protocol.runs
+        borders = {min(each, count) for each in (0, self.protocol.record_runs, self.arena.watched_runs, count)}
+        for start, end in pairwise(sorted(borders)):
+            for first in range(start, end, size):
+                yield self._play(self.new_batch(first, min(size, end - first)))
+
+    def _play(self, batch: Batch) -> Columns:
+        memories, files = self.memory.repeated(len(batch.runs)), self.setup.plugin_files()
+        parts = {"agent": self.packed, "world": self.arena.world, "runs": batch.runs, "memories": memories}
+        kernel = bind(
+            play, Records(object, parts | {"points": self.points, "clock": self.clock}), files, self.setup.compiled
+        )
+        q = partial(self.agent.q_tables, memories) if self.agent.has_values() else lambda: None
+        stops, done = self.stops(batch), 0
+        planned, stride = set(stops), self._stride(len(batch.runs))
+        for t in heapq.merge(stops, range(stride, self.protocol.length, stride)):
+            if t > done:
+                self._advance(kernel, done, t)
                 if t in planned:
-                    self.pause(t)
+                    self.stop(batch, t, q)
                 done = t
-            if done == t == self.protocol.final_start:
-                self.before_final = self.runs.copy()
-        columns = {"run": np.arange(first, first + size), **self.measure()}
-        for name in traces[0] if traces else ():
-            columns[f"trace_{name}"] = np.stack([trace[name] for trace in traces], axis=1)
-        return columns
+        return self.columns(batch, q(), self.agent.overflowed(memories))
 
-    def advance(self, done: int, until: int, point: int) -> int:
-        """Run the loop. `point` is the next of the recorded times, before and after."""
-        opening = self.first == 0
-        arguments: Any = (done, until, self.times, point, self.sums, opening, self.runs, self.states, *self.settings)
-        self.kernel = self.kernel or compiled(type(self).loop, arguments, self.code, self.plugin_files)
+    def _stride(self, runs: int) -> int:
+        problem = self.setup.problem
+        seconds = runs * self.agent.seconds_per_step(problem) * (problem.longest_episode if problem.episodic else 1)
+        return max(int(SECONDS_BETWEEN_PAUSES / seconds), 1)
+
+    def _advance(self, kernel: Callable, done: int, until: int) -> None:
         try:
-            return self.kernel(*[each.words[0] if isinstance(each, Lanes) else each for each in arguments])
-        except Exception as error:  # compiled code leaves no traceback
-            raise StudyError(f"{' or '.join(self.plugin_files)}: {type(error).__name__}: {error}") from None
+            kernel(done, until, int(self.times.searchsorted(done, "right")))
+        except Exception as error:
+            if isinstance(error, StudyError) or not self.setup.plugin_files():
+                raise
+            raise blamed(error, self.setup.plugin_files()) from None
 
 
-def flag_overflow(metrics: Columns, broken: np.ndarray) -> Columns:
-    """A run whose numbers overflowed keeps its row, but has no metrics that could pass for results."""
-    overflowed = broken | ~np.isfinite(metrics["reward"])
-    return {name: np.where(overflowed, np.nan, each) for name, each in metrics.items()} | {"overflowed": overflowed}
+def blamed(error: Exception, users_files: list[str]) -> StudyError:
+    """Compiled code leaves no traceback, so only the files can be named."""
+    try:
+        with blaming_plugins():
+            raise error
+    except StudyError as located:
+        return located
+    except Exception:
+        return StudyError(f"{' or '.join(users_files)}: {type(error).__name__}: {error}")

@@ -14,7 +14,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rltestbed.core.errors import StudyError
-from rltestbed.environments.environment import Mdp
 from rltestbed.simulation.job import Job
 
 FORMAT_VERSION = 1
@@ -38,7 +37,7 @@ def write_runs(file: BinaryIO, job: Job, batches: Iterable[Columns], curves: Ite
     """Row groups of runs, written as they finish, and then one row group of curves."""
     groups = _row_groups(batches)
     first = next(groups)
-    schema = pa.schema([*first.schema, *CURVE_FIELDS], metadata={METADATA_KEY: json.dumps(_describe(job))})
+    schema = pa.schema([*first.schema, *CURVE_FIELDS], metadata={METADATA_KEY: json.dumps(_describe(job), default=str)})
     options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True, "compression": "lz4"}
     with pq.ParquetWriter(file, schema, **options) as writer:
         writer.write_table(_padded(first, schema))
@@ -52,10 +51,10 @@ def write_runs(file: BinaryIO, job: Job, batches: Iterable[Columns], curves: Ite
 
 def _describe(job: Job) -> dict[str, Any]:
     setup = job.setup
-    environment = setup.environment
-    large = isinstance(environment, Mdp) and len(environment.table.to) > 1000  # too much to repeat in every file
-    problem = setup.environment_settings(exclude={"transitions"} if large else None)
-    settings = {"environment": problem, "agent": setup.agent_settings(), **asdict(setup.protocol)}
+    protocol = asdict(setup.protocol)
+    # In this format `horizon` is the run's length, and a horizon on episodes is called `stages`.
+    protocol |= {"stages": protocol["horizon"], "horizon": protocol.pop("length")}
+    settings = {"environment": setup.environment.recorded(), "agent": setup.agent_settings(), **protocol}
     identity = {"format": FORMAT_VERSION, "identity": setup.identity, "seed": job.seed}
     return identity | {"settings": settings, "versions": versions()}
 

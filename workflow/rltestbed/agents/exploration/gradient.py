@@ -10,8 +10,6 @@ class Gradient(Rule):
     """Softmax over preferences that climb the reward's gradient (Sutton and Barto, section 2.8)."""
 
     name = "gradient"
-    vectorises = True
-    slow_to_choose = False
     bandits_only = True
     takes_estimator = False
     reads_estimates = False

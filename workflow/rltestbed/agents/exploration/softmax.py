@@ -1,56 +1,48 @@
 import math
 
-import numpy as np
-
 from rltestbed.agents.rule import Rule
 from rltestbed.agents.schedule import PositiveSchedule
 from rltestbed.agents.state import State
 from rltestbed.core.choice import normalise, sample, total
-from rltestbed.core.exponential import exp
+from rltestbed.core.instructions import maximum
 from rltestbed.core.random import Random
 
 
 class Softmax(Rule):
-    """Chances in proportion to exp(Q / temperature)."""
+    """Chances in proportion to exp(Q / temperature). The weights are kept, as a step changes only one."""
 
     name = "softmax"
-    vectorises = True
     temperature: PositiveSchedule
 
     def per_action(self) -> dict[str, float]:
-        return {"weight": 0.0}  # exp(Q / temperature - origin)
+        return {"weight": 0.0}
 
     def per_state(self) -> dict[str, float]:
-        return {"origin": math.inf}
+        return {"offset": 0.0, "temperature": math.inf}  # those of the weights. An offset changes no chance
+
+    def weigh(self, state: State, a: int) -> None:
+        exponent = (state.q[a] - state.offset) / state.temperature
+        state.weight[a] = math.exp(exponent if exponent < 700 else 700.0)
 
     def choose(self, state: State, rng: Random) -> int:
-        self.refresh(state)
-        return sample(state.weight, total(state.weight), rng)
+        return sample(state.weight, self.total_weight(state), rng)
 
     def probabilities(self, state: State) -> None:
-        self.refresh(state)
+        self.total_weight(state)
         normalise(state.weight, state.score)
 
     def after_update(self, state: State, action: int, reward: float) -> None:
-        if self.keeps_weights(state):
-            exponent = state.q[action] * self.coldness(state) - state.origin
-            state.weight[action] = exp(min(exponent, 700.0))  # beyond that, the origin is about to move
+        self.weigh(state, action)
 
-    def refresh(self, state: State) -> None:
-        """The origin stays near the largest exponent, so that nothing overflows, and yet seldom moves."""
-        coldness = self.coldness(state)
-        origin = 256 * np.rint(state.best() * coldness / 256)
-        if origin != state.origin or not self.keeps_weights(state):
-            state.origin = origin
-            for a in range(state.k):
-                state.weight[a] = exp(state.q[a] * coldness - origin)
-
-    def coldness(self, state: State) -> float:
-        return min(1 / self.temperature.at(state.t), 1e100)
-
-    def keeps_weights(self, state: State) -> bool:
-        """Only one weight changes in a step. But where runs are vectorised, it is quicker to recompute them all."""
-        return state.ranked and not self.temperature.decays
+    def total_weight(self, state: State) -> float:
+        """Weighs all actions afresh if the temperature has changed, or if the weights near the limits of a float."""
+        temperature, weight = maximum(self.temperature.at(state.t), 1e-100), total(state.weight)
+        if temperature == state.temperature and 1e-100 < weight < 1e100:
+            return weight
+        state.offset, state.temperature = state.best(), temperature
+        for a in range(state.k):
+            self.weigh(state, a)
+        return total(state.weight)
 
     def greedy_in_the_limit(self) -> bool:
         return self.temperature.decays

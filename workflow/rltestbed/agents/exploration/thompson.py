@@ -11,7 +11,6 @@ class Thompson(Rule):
     """The best arm in one draw from each arm's Gaussian posterior."""
 
     name = "thompson"
-    vectorises = True
     bandits_only = True
     takes_estimator = False
     prior_mean: float = 0.0
@@ -28,10 +27,7 @@ class Thompson(Rule):
         state.mean[action] = variance * (prior_precision * self.prior_mean + data_precision * state.q[action])
         state.spread[action] = math.sqrt(variance)
 
-    def before_choice(self, state: State, rng: Random) -> None:
-        rng.normals(state.score)
-
     def choose(self, state: State, rng: Random) -> int:
         for a in range(state.k):
-            state.score[a] = state.mean[a] + state.spread[a] * state.score[a]
+            state.score[a] = state.mean[a] + state.spread[a] * rng.normal()
         return argmax(state.score, rng)

@@ -7,8 +7,6 @@ class Uniform(Rule):
     """Every action is equally likely."""
 
     name = "uniform"
-    vectorises = True
-    slow_to_choose = False
     one_fixed_point = True
     reads_estimates = False
 

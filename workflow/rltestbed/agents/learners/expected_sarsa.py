@@ -1,5 +1,6 @@
 from rltestbed.agents.learner import Learner, Step
 from rltestbed.agents.rule import Rule
+from rltestbed.core.choice import check_weights
 from rltestbed.core.random import Random
 
 
@@ -14,6 +15,7 @@ class ExpectedSarsa(Learner):
     def bootstrap(self, step: Step, rule: Rule, rng: Random) -> float:
         state = step.next_state
         rule.probabilities(state)
+        check_weights(state.score, 1.0)
         expectation = 0.0
         for a in range(state.k):
             expectation += state.score[a] * state.q[a]

@@ -1,0 +1,40 @@
+from typing import Any
+
+from rltestbed.agents.algorithm import END, Memory, Problem
+from rltestbed.agents.planner import Planner, add_to_model, empty_model, total_next_value, value_iteration
+from rltestbed.core.random import Random
+from rltestbed.core.settings import Count
+
+
+class RMax(Planner):
+    """A pair is taken to pay the most for ever, until it has been tried enough (Brafman and Tennenholtz, 2002)."""
+
+    name = "r_max"
+    title = "R-max"
+    optimistic = True
+    known_after: Count
+
+    def memory(self, problem: Problem) -> dict[str, Any]:
+        return self.discounted_tables(problem) | empty_model(problem.states, problem)
+
+    def observe(
+        self,
+        memory: Memory,
+        state: int,
+        action: int,
+        reward: float,
+        next_state: int,
+        ended: bool,
+        cut_off: bool,
+        rng: Random,
+    ) -> None:
+        if memory.n[state, action] < self.known_after:
+            add_to_model(memory, state, action, reward, END if ended else next_state)
+            if memory.n[state, action] == self.known_after:
+                value_iteration(self, memory, 1e-9)
+
+    def backup(self, memory: Memory, s: int, a: int) -> float:
+        n, discount = memory.n[s, a], memory.problem.discount
+        if n < self.known_after:
+            return memory.scale / (1 - discount)
+        return (memory.total_reward[s, a] + discount * total_next_value(memory, s, a, 0)) / n

@@ -1,0 +1,77 @@
+"""The usual agent on an MDP: a learner supplies the targets."""
+
+from typing import Any
+
+import numpy as np
+
+from rltestbed.agents.agent import Agent
+from rltestbed.agents.algorithm import Memory, Problem
+from rltestbed.agents.learner import Learner, Transition
+from rltestbed.core.instructions import checking
+from rltestbed.core.random import Random
+
+NOT_DRAWN = -1
+
+
+class MdpAgent(Agent):
+    learner: Learner
+
+    def memory(self, problem: Problem) -> dict[str, Any]:
+        noted = np.full((problem.states * bool(self.plugin_files()), problem.actions), self.estimator.initial_value)
+        own = {"states": self.fresh_states(problem), "next_action": NOT_DRAWN, "noted_q": noted}
+        return own | self.learner.memory(problem)
+
+    def act(self, memory: Memory, state: int, rng: Random) -> int:
+        if self.learner.draws_next_action and memory.next_action != NOT_DRAWN:
+            return memory.next_action
+        return self.choose(memory.states[state], rng)
+
+    def observe(
+        self,
+        memory: Memory,
+        state: int,
+        action: int,
+        reward: float,
+        next_state: int,
+        ended: bool,
+        cut_off: bool,
+        rng: Random,
+    ) -> None:
+        self.count(memory.states[state], action)
+        next_state, next_action = state if ended else next_state, 0
+        if self.learner.draws_next_action:  # before the update, but with the present action counted
+            if not ended:
+                next_action = self.choose(memory.states[next_state], rng)
+            memory.next_action = NOT_DRAWN if ended or cut_off else next_action
+        self.learner.learn(
+            self, memory, Transition(state, action, reward, next_state, next_action, ended, cut_off), rng
+        )
+        self.note_strays(memory, state)
+        self.note_strays(memory, next_state)
+
+    def update(self, memory: Memory, state: int, action: int, target: float, reward: float) -> None:
+        """Move one estimate towards a target, for a learner that counts its own `updates`."""
+        row = memory.states[state]
+        old = row.q[action]
+        row.updates[action] += 1
+        self.estimator.update(row.q, row.updates, row.tally, action, target)
+        self.changed(memory, state, action, old, reward)
+
+    def changed(self, memory: Memory, state: int, action: int, old: float, reward: float) -> None:
+        """Tell all who keep something that depends on this estimate."""
+        row = memory.states[state]
+        row.note_change(action)
+        self.rule.after_update(row, action, reward)
+        if checking():
+            self.note_strays(memory, state)
+        else:
+            memory.note_change(state, action, old, row.q[action])
+
+    def note_strays(self, memory: Memory, state: int) -> None:
+        """A rule or learner of the user's may change any estimate of a state that it is given."""
+        if checking():
+            q, noted = memory.states[state].q, memory.noted_q[state]
+            for a in range(len(q)):
+                if q[a] != noted[a]:
+                    memory.note_change(state, a, noted[a], q[a])
+                    noted[a] = q[a]

@@ -1,0 +1,140 @@
+"""Teaches Numba one thing: a record has fields, and the methods of a plain Python class.
+
+So agents and environments need no decorators, and import no Numba. Each layout is a type of its own, for which
+every call is inlined.
+"""
+
+import inspect
+import itertools
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+from numba import from_dtype, types
+from numba.core import cgutils
+from numba.core.datamodel import models
+from numba.core.errors import TypingError
+from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import register_model
+from numba.np.arrayobj import make_array, populate_array
+
+from rltestbed.compiler.functions import emit_call, make_compilable, signature_of
+from rltestbed.compiler.views import View, load, make_view, store
+from rltestbed.core.instructions import checking
+from rltestbed.core.misuse import missing, returns_nothing, why_not_assignable
+from rltestbed.core.records import Field, Layout
+
+_numbers = itertools.count()
+
+
+class Struct(types.Type):
+    """A record, by its address. If it has a field `k`, its rows appear cut to that length."""
+
+    def __init__(self, layout: Layout, checked: bool) -> None:
+        self.layout, self.checked, self.size = layout, checked, layout.dtype.itemsize
+        self.fields, self.constants = {field.name: field for field in layout.fields}, dict(layout.constants)
+        super().__init__(f"{layout.owner.__name__}#{next(_numbers)}")
+
+    def __reduce__(self) -> tuple:
+        return str, (self.name,)  # Numba pickles types into error messages
+
+    def type_of(self, field: Field) -> types.Type:
+        item = _struct(field.item, self.checked) if isinstance(field.item, Layout) else from_dtype(field.item)
+        if field.kind in ("number", "record"):
+            return item
+        ndim = 1 if field.kind == "row" else field.size
+        if self.checked and not isinstance(item, Struct):
+            return types.Array(item, ndim, "C", readonly=self.layout.frozen)
+        return View(item, ndim)
+
+
+_struct = cache(Struct)
+
+
+def struct_of(layout: Layout) -> Struct:
+    return _struct(layout, checking())
+
+
+register_model(Struct)(models.OpaqueModel)
+
+
+@infer_getattr
+class StructAttributes(AttributeTemplate):
+    key = Struct
+
+    def generic_resolve(self, struct: Struct, name: str) -> types.Type:
+        if name in struct.constants:
+            return self.context.resolve_value_type(struct.constants[name])
+        if name in struct.fields:
+            return struct.type_of(struct.fields[name])
+        if isinstance(method := inspect.getattr_static(struct.layout.owner, name, None), FunctionType):
+            return types.BoundFunction(_method_template(method, struct), struct)
+        raise TypingError(missing(struct.layout, name))
+
+
+def _address(builder: Any, struct: Struct, value: Any, name: str, word: int = 0) -> Any:
+    offset = struct.layout.dtype.fields[name][1] + 8 * word  # type: ignore[index]
+    return builder.gep(value, [cgutils.intp_t(offset)], inbounds=True)
+
+
+@lower_getattr_generic(Struct)
+def _get(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> Any:
+    if name in struct.constants:
+        constant = struct.constants[name]
+        return context.get_constant(context.typing_context.resolve_value_type(constant), constant)
+    field, address = struct.fields[name], _address(builder, struct, value, name)
+    kind, tag = struct.type_of(field), f"{struct.name}.{name}"
+    if field.kind == "record":
+        return address
+    if field.kind == "number":
+        return load(context, builder, kind, address, tag)
+    if field.kind == "row":
+        shape = [_get(context, builder, struct, value, "k") if "k" in struct.fields else cgutils.intp_t(field.size)]
+    else:
+        axes = [_address(builder, struct, value, name, 1 + axis) for axis in range(field.size)]
+        shape = [load(context, builder, types.intp, axis, tag) for axis in axes]
+        address = load(context, builder, types.voidptr, address, tag)
+    return (
+        make_view(builder, address, shape) if isinstance(kind, View) else _array(context, builder, kind, address, shape)
+    )
+
+
+def _array(context: Any, builder: Any, kind: types.Array, address: Any, shape: list) -> Any:
+    """An array over memory that it does not own."""
+    item = context.get_data_type(kind.dtype)
+    strides = [cgutils.intp_t(context.get_abi_sizeof(item))]
+    for length in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], length))
+    array, data = make_array(kind)(context, builder), builder.bitcast(address, item.as_pointer())
+    populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
+    return array._getvalue()
+
+
+@lower_setattr_generic(Struct)
+def _set(context: Any, builder: Any, signature: Any, args: tuple, name: str) -> None:
+    struct, given = signature.args
+    if reason := why_not_assignable(struct.layout, name, is_fraction=isinstance(given, types.Float)):
+        raise TypingError(reason)
+    kind = struct.type_of(struct.fields[name])
+    value = context.cast(builder, args[1], given, kind)
+    store(context, builder, kind, value, _address(builder, struct, args[0], name), f"{struct.name}.{name}")
+
+
+@cache
+def _method_template(method: FunctionType, struct: Struct) -> type:
+    make_compilable(method)
+
+    class Method(AbstractTemplate):
+        key = (struct, method)
+
+        def generic(self, args: tuple, keywords: dict) -> Any:
+            signature = signature_of(method, (struct, *args), keywords)
+            if signature.return_type != types.none and returns_nothing(struct.layout.owner, method.__name__):
+                raise TypingError(f"{method.__qualname__} must return nothing, and write, as in state.score[:] = ...")
+            return signature.as_method()
+
+    lower_builtin(Method.key, Struct, types.VarArg(types.Any))(lambda *call: emit_call(method, *call))
+    cpu_target.target_context.refresh()
+    return Method

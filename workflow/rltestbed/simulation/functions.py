@@ -1,0 +1,121 @@
+"""Runs a plain function as an agent. The function has the loop, and its environment keeps the score."""
+
+import io
+import random
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from typing import Any
+
+import numpy as np
+
+from rltestbed.agents.function import FunctionAgent
+from rltestbed.checking.tables import as_table
+from rltestbed.core.errors import StudyError
+from rltestbed.core.numbers import counted
+from rltestbed.core.plugins import file_of
+from rltestbed.simulation.arena import Batch
+from rltestbed.simulation.batch import Simulation
+from rltestbed.simulation.gym_env import CUT_SHORT, TabularEnv
+from rltestbed.simulation.numbering import numbering_of
+from rltestbed.simulation.runfile import Columns
+
+
+class RunIsOver(BaseException):
+    """Not an Exception, so that it passes through the function's own handlers."""
+
+
+class RecordingEnv(TabularEnv):
+    """Its world is the run's, whatever seed `reset` is given. Past the run's length it stops the function."""
+
+    is_over = False
+
+    def step(self, action: Any) -> tuple[int, float, bool, bool, dict]:
+        if self.is_over:
+            raise RunIsOver
+        return TabularEnv.step(self, action)
+
+    def finish(self) -> int:
+        """Count an episode that the function left, and return the time that has passed."""
+        if not self.is_over:
+            self._command(CUT_SHORT)
+        return int(self._result["t"][0])
+
+    def _command(self, command: int) -> None:
+        if not self.is_over:
+            super()._command(command)
+        else:
+            self._result["state"][:] = 0
+
+
+class FunctionSimulation(Simulation):
+    agent: FunctionAgent
+
+    def batches(self) -> Iterator[Columns]:
+        self.numbering, have_tables = numbering_of(self.setup.environment, self.protocol.horizon), set()
+        for run in range(self.protocol.runs):
+            batch = self.new_batch(run, 1)
+            q = self._play(batch)
+            have_tables.add(q is not None)
+            if len(have_tables) > 1:
+                cure = "Let it run for exactly the `episodes` or `steps` that it is given."
+                raise StudyError(f"{self.agent.python} returns its table in only some runs. {cure}")
+            yield self.columns(batch, q)
+
+    def _play(self, batch: Batch) -> np.ndarray | None:
+        protocol, env = self.protocol, self._environment(batch)
+        seed, returned = int(batch.runs["agent_rng"]["counter"][0]) >> 33, None
+        steps = protocol.length * (protocol.cut_off if protocol.episodic else 1)
+        with _seeded(seed), _quiet(self.setup.compiled), suppress(RunIsOver):
+            returned = self.agent.call(
+                env, episodes=protocol.length, steps=steps, discount=protocol.discount, seed=seed
+            )
+        if (passed := env.finish()) < protocol.length:
+            unit = "episode" if protocol.episodic else "step"
+            raise StudyError(
+                f"{self.agent.python} finished after {counted(passed, unit)}, but a run has {protocol.length:,}. Give it "
+                f"a parameter named `{unit}s`, or set its own length among the agent's keys. It must use the `env` given."
+            )
+        table = as_table(returned, self.numbering.states, self.numbering.actions)
+        return None if table is None else self.numbering.in_loop_order(table)[None]
+
+    def _environment(self, batch: Batch) -> RecordingEnv:
+        parts = {"world": self.arena.world, "runs": batch.runs, "points": self.points}
+        files = list(filter(None, [self.setup.problem.is_bandit and file_of(type(self.setup.environment))]))
+        env, stops = (
+            RecordingEnv(self.numbering, parts, files, self.setup.compiled or not files),
+            iter(self.stops(batch)),
+        )
+
+        def pause(t: int) -> float:
+            self.stop(batch, t, lambda: None)
+            env.is_over = t == self.protocol.length
+            return next(stops, np.inf)
+
+        env.pause, env.next_pause = pause, next(stops)
+        return env
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """The global generators, which are then put back as the caller had them."""
+    before = random.getstate(), np.random.get_state()
+    random.seed(seed)
+    np.random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(before[0])
+        np.random.set_state(before[1])
+
+
+class _Nowhere(io.TextIOBase):
+    def write(self, text: str) -> int:
+        return len(text)
+
+
+def _quiet(silenced: bool) -> ExitStack:
+    """What one run prints, thousands would bury the terminal in."""
+    stack = ExitStack()
+    for redirect in (redirect_stdout, redirect_stderr) if silenced else ():
+        stack.enter_context(redirect(_Nowhere()))
+    return stack

@@ -1,0 +1,168 @@
+"""An MDP as the loop sees it: it draws outcomes, starts and ends episodes, and keeps the score."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rltestbed.core.instructions import maximum
+from rltestbed.core.random import Random
+from rltestbed.core.records import Records
+from rltestbed.environments.table import END, Table
+from rltestbed.simulation.curves import Point
+from rltestbed.simulation.protocol import Protocol
+
+CERTAIN = 2.0**62  # chances are whole numbers up to this, which are quicker to compare
+BETWEEN_EPISODES = -1
+
+
+class MdpWorld:
+    pairs: Any  # states × actions, flat: where the outcomes are, and how good the action is
+    outcomes: Any  # those of the start come first
+    actions: int
+    starts: int
+    bisections: int  # enough for the pair with the most outcomes
+    start_bisections: int
+    states_per_stage: int
+    horizon: int
+    cut_off: int
+    episodic: bool
+    noisy: bool
+    share_of_a_pair: float
+
+    def present_state(self, run: Any) -> int:
+        if run.state == BETWEEN_EPISODES:
+            run.state, run.episode_steps = self.draw(0, self.starts, self.start_bisections, run.world_rng).to, 0
+        return run.state
+
+    def step(self, run: Any, action: int) -> tuple[float, int, bool, bool]:
+        run.action = run.state * self.actions + action
+        pair = self.pairs[run.action]
+        outcome = self.draw(pair.first, pair.count, self.bisections, run.world_rng)
+        reward, next_state, ended = outcome.reward, outcome.to, outcome.to == END
+        if self.noisy and outcome.noise:
+            reward += outcome.noise * run.reward_rng.normal()
+        run.episode_steps += 1
+        self.keep_score(run, pair, reward)
+        if self.horizon and not ended:
+            ended = run.episode_steps == self.horizon
+            next_state += 0 if ended else run.episode_steps * self.states_per_stage
+        cut_off = run.episode_steps == self.cut_off and not ended
+        run.state = next_state
+        if ended or cut_off:
+            self.end_episode(run, cut_off)
+        return reward, next_state, ended, cut_off
+
+    def draw(self, first: int, count: int, bisections: int, rng: Random) -> Any:
+        """One of `count` outcomes. Every draw bisects equally often, which spares the processor a guess."""
+        if bisections:
+            chance = np.int64(rng.bits() >> np.uint64(2))
+            for _ in range(bisections):
+                half = count >> 1
+                first += half * (self.outcomes[first + half].chance_before <= chance)
+                count -= half
+        return self.outcomes[first]
+
+    def keep_score(self, run: Any, pair: Any, reward: float) -> None:
+        run.steps += 1
+        run.visits[run.action] += 1
+        run.reward, run.optimal = reward, pair.is_optimal
+        run.total_reward += reward
+        run.total_optimal += pair.is_optimal
+        if self.episodic:
+            if run.episode_steps == 1:
+                run.episode_reward, run.episode_optimal, run.first_optimal = 0.0, 0.0, pair.is_optimal
+                run.total_first_optimal += pair.is_optimal
+            run.episode_reward += reward
+            run.episode_optimal += pair.is_optimal
+            run.regret += pair.gap
+
+    def end_episode(self, run: Any, cut_off: bool) -> None:
+        run.state = BETWEEN_EPISODES
+        run.episodes += 1
+        run.cut_offs += cut_off
+
+    def restart(self, run: Any) -> bool:
+        """Cut short an episode that is under way. Returns whether there was one."""
+        under_way = run.state != BETWEEN_EPISODES and run.episode_steps > 0
+        if under_way:
+            self.end_episode(run, True)
+        return under_way
+
+    def record(self, run: Any, squared_error: float, point: Point) -> None:
+        q_error = math.sqrt(maximum(squared_error, 0.0) * self.share_of_a_pair)
+        run.total_q_error += q_error * point.span
+        if self.episodic:
+            length, gain = 1.0 * run.episode_steps, run.episode_reward
+            shares = gain / length, run.episode_optimal / length, q_error, gain
+            point.add((*shares, run.first_optimal, length, run.total_reward, run.regret))
+        else:
+            point.add((run.reward, run.optimal, q_error, run.total_reward * point.inverse_t))
+
+
+def curve_names(protocol: Protocol, has_values: bool) -> list[str]:
+    names = ["reward", "optimal_action", "q_error" if has_values else ""]
+    if not protocol.episodic:
+        return [*names, "mean_reward"]
+    return [
+        *names,
+        "return",
+        "optimal_first_action",
+        "episode_length",
+        "total_reward",
+        "regret" * bool(protocol.horizon),
+    ]
+
+
+def run_fields(world: Records) -> dict[str, Any]:
+    counts = {"state": BETWEEN_EPISODES, "episode_steps": 0, "cut_offs": 0}
+    sums = "episode_reward", "episode_optimal", "first_optimal", "total_first_optimal", "total_q_error"
+    return counts | dict.fromkeys(sums, 0.0) | {"visits": np.zeros(len(world.fields["pairs"]), np.int64)}
+
+
+def lay_out(table: Table, horizon: int) -> tuple[Records, Records]:
+    """The pairs, with nothing yet known of their worth, and the outcomes. With a horizon each stage has its pairs."""
+    starts, offered = np.flatnonzero(table.start), table.offered.ravel()
+    pairs = Records(object, {"first": np.int32(0), "count": np.int32(0), "is_optimal": 0.0, "gap": 0.0}, len(offered))
+    pairs["first"][offered], pairs["count"][offered] = (
+        len(starts) + table.first_outcome[:-1],
+        np.diff(table.first_outcome),
+    )
+    outcomes = Records(object, {"chance_before": 0, "to": 0, "reward": 0.0, "noise": 0.0}, len(starts) + len(table.to))
+    outcomes["chance_before"][:] = CERTAIN * np.concatenate(
+        [
+            _chances_before(table.start[starts], np.array([0, len(starts)])),
+            _chances_before(table.probability, table.first_outcome),
+        ]
+    )
+    outcomes["to"][:] = np.concatenate([starts, table.to])
+    outcomes["reward"][len(starts) :], outcomes["noise"][len(starts) :] = table.reward, table.noise
+    return pairs.repeated(horizon or 1), outcomes
+
+
+def _chances_before(chances: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    """The running totals within each stretch. They restart from 0, so that rare outcomes keep their precision."""
+    before, counts = np.zeros(len(chances)), np.diff(firsts)
+    for count in np.unique(counts[counts > 1]):
+        places = firsts[:-1][counts == count, None] + np.arange(count)
+        before[places[:, 1:]] = chances[places[:, :-1]].cumsum(axis=1)
+    return before
+
+
+def world_of(table: Table, protocol: Protocol, pairs: Records, outcomes: Records, known_pairs: int) -> Records:
+    starts, most = int(np.count_nonzero(table.start)), int(np.diff(table.first_outcome).max())
+    fields = {
+        "pairs": pairs,
+        "outcomes": outcomes,
+        "actions": table.offered.shape[1],
+        "starts": starts,
+        "bisections": (most - 1).bit_length(),
+        "start_bisections": (starts - 1).bit_length(),
+        "states_per_stage": len(table.states),
+        "horizon": protocol.horizon,
+        "cut_off": protocol.cut_off,
+        "episodic": protocol.episodic,
+        "noisy": bool(table.noise.any()),
+        "share_of_a_pair": 1 / known_pairs,
+    }
+    return Records(MdpWorld, fields, frozen=True)
