@@ -92,6 +92,8 @@ class Workers:
             self.stopped = True
             for worker in self.workers:
                 worker.process.kill()
+            for worker in self.workers:
+                worker.process.wait()
             self.change.notify_all()
 
     def _take(self, *scripts: str) -> Worker:
