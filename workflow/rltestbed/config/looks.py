@@ -28,7 +28,7 @@ def line_label(experiment: "Experiment", entrant: Entrant) -> str:
 
 def panels_of(experiment: "Experiment") -> list[list[Entrant]]:
     """Too many lines for one panel are split by learner, or else by sweep, and then into even parts."""
-    lines = [points[0] for points in experiment.groups.values()] if experiment.tunes else experiment.entrants
+    lines = [points[-1] for points in experiment.groups.values()] if experiment.tunes else experiment.entrants
     if len(lines) <= LINES_PER_PANEL:
         return [lines]
     size = min(len(lines), MOST_SHOWN)

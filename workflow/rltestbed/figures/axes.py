@@ -12,7 +12,8 @@ from matplotlib.axis import Axis, XAxis
 
 from rltestbed.config.metrics import METRICS
 from rltestbed.figures.looks import MARKERS, Look
-from rltestbed.figures.style import EXACT, INK, RANDOM, text_width
+from rltestbed.figures.style import EXACT, INK, RANDOM
+from rltestbed.figures.text import text_width
 
 WIDE = 10  # values that differ by this factor call for a log axis
 
@@ -55,8 +56,8 @@ class Ticks(ticker.Locator):
         assert isinstance(self.axis, Axis)
         scale, transform = self.axis.get_scale(), self.axis.get_transform()
         if scale == "linear" or (scale == "log" and high < 4 * low):
-            for bins in 7, 5, 4, 3, 2, 1:
-                locator = ticker.MaxNLocator(bins, steps=[1, 2, 2.5, 5, 10], integer=self.whole)
+            for bins in 8, 6, 5, 4, 3, 2, 1:
+                locator = ticker.MaxNLocator(bins, steps=[1, 2, 5, 10], integer=self.whole)
                 yield np.asarray(locator.tick_values(low, high))
             return
         least = getattr(transform, "linthresh", low)
@@ -92,7 +93,7 @@ def scale_x_for(panel: Axes, grids: list[np.ndarray]) -> None:
     """A log axis for settings that go up by factors, with a place for 0 if they have it."""
     values = np.unique(np.concatenate(grids))
     positive = values[values > 0]
-    by_factors = any(_unevenness(np.log(grid[grid > 0])) < _unevenness(grid) for grid in map(np.unique, grids))
+    by_factors = any(_unevenness(np.log(grid[grid > 0])) <= _unevenness(grid) for grid in map(np.unique, grids))
     if values[0] < 0 or len(positive) < 2 or positive[-1] < 8 * positive[0]:
         set_scale(panel, "x", "linear", whole=bool((values % 1 == 0).all()))
     elif by_factors or positive[-1] > 1000 * positive[0]:
@@ -137,7 +138,7 @@ def band(panel: Axes, x: Any, rows: pd.DataFrame, look: Look, sparse: bool = Fal
 def dots(panel: Axes, x: Any, rows: pd.DataFrame, look: Look) -> None:
     """Means with their intervals, at places that have no order."""
     panel.vlines(x, drawable(rows.ci_low), drawable(rows.ci_high), colors=[look.colour])
-    panel.plot(x, drawable(rows["mean"]), **look.line() | {"linestyle": "", "markersize": 6})
+    panel.plot(x, drawable(rows["mean"]), **look.line() | {"linestyle": ""})
 
 
 def name_ticks(panel: Axes, which: str, names: list[str], most: int = 12) -> None:

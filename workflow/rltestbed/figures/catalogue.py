@@ -50,8 +50,4 @@ def caption(name: str, experiment: Experiment) -> str:
 
 
 def _named(name: str, experiment: Experiment) -> FigureKeys:
-    from rltestbed.config.figures import _completed
-
-    name = "curves" if name == "opening" else name
-    fallback = _completed(FigureKeys(name=name), experiment)  # until the pipeline asks config.figures for the names
-    return next((figure for figure in figure_keys(experiment) if figure.name == name), fallback)
+    return next(figure for figure in figure_keys(experiment) if figure.name == name)

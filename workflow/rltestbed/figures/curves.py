@@ -131,6 +131,8 @@ def _frame(panel: Axes, metric: str, rows: pd.DataFrame, references: list[float]
     elif scale == "linear" or (panel.get_yscale() == "linear" and not scale):
         set_scale(panel, "y", "linear")
         low, high = min([means.min(), *references]), max([means.max(), *references])
+        edges = np.clip(drawable(rows[["ci_low", "ci_high"]]), low - (high - low) / 5, high + (high - low) / 5)
+        low, high = np.fmin.reduce(edges, None, initial=low), np.fmax.reduce(edges, None, initial=high)
         if (first := np.nanmin(drawable(rows["mean"]))) < means.min():
             note = f"↓ starts as low as {tick_label(float(f'{first:.3g}'))}"
             panel.text(0.98, 0.02, note, transform=panel.transAxes, ha="right", va="bottom", color=GREY)

@@ -26,7 +26,8 @@ class Look(NamedTuple):
     facet: str = ""
 
     def line(self) -> dict[str, Any]:
-        marks = {"marker": self.marker, "markeredgecolor": "white", "markeredgewidth": 0.4, "markersize": 4.8}
+        size = {"o": 5, "s": 4.6, "D": 4.4}.get(self.marker, 6.2)  # for about the same area
+        marks = {"marker": self.marker, "markeredgecolor": "white", "markeredgewidth": 0.4, "markersize": size}
         return marks | {"color": self.colour, "linestyle": self.dash, "label": self.label}
 
     def handle(self) -> Line2D:

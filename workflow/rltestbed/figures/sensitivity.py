@@ -110,7 +110,7 @@ def _looks(sweep: Sweep, own: Look, alone: bool) -> list[Look]:
     """Beside other agents, a sweep's lines share its colour. On their own, they run from dark to light."""
     if not sweep.others:
         return [own]
-    labels = [", ".join(show_setting(key, rows[key].iloc[0]) for key in sweep.others) for rows in sweep.lines()]
+    labels = [", ".join(_setting(key, rows.iloc[0]) for key in sweep.others) for rows in sweep.lines()]
     if not alone or sweep.rows.color.iloc[0]:
         return [
             Look(label if alone else f"{own.label}, {label}", own.colour, MARKERS[i % len(MARKERS)], DASHES[i % 4])
@@ -120,6 +120,12 @@ def _looks(sweep: Sweep, own: Look, alone: bool) -> list[Look]:
         return [look(label, i) for i, label in enumerate(labels)]
     colours = colormaps["viridis"](np.linspace(0, 0.85, len(labels)))
     return [Look(label, tuple(colours[i]), MARKERS[i % len(MARKERS)]) for i, label in enumerate(labels)]
+
+
+def _setting(key: str, point: pd.Series) -> str:
+    """A swept learner's title leads its points' labels."""
+    titled = key == "learner" and not point.label.startswith(point.group_label)
+    return point.label.partition(", ")[0] if titled else show_setting(key, point[key])
 
 
 def _level(panel: Axes, row: Any, own: Look) -> Line2D:

@@ -13,9 +13,19 @@ from matplotlib.figure import Figure
 from rltestbed.core.errors import StudyError
 from rltestbed.figures.axes import Ticks, set_scale, tick_label
 from rltestbed.figures.fonts import DEFAULT
-from rltestbed.figures.style import PLAIN_TEXT, STYLE, StyledFigure, styled, text_width, wrapped
+from rltestbed.figures.style import PLAIN_TEXT, PRINT_DPI, SCREEN_DPI, STYLE, StyledFigure, styled
+from rltestbed.figures.text import (
+    fit_title,
+    fit_x_labels,
+    fit_y_labels,
+    overhang,
+    text_height,
+    text_width,
+    tick_width,
+    wrapped,
+)
 
-WIDTH, WIDER, EDGE, GAP, TICK, BAR, LEAST_HEIGHT, TALLEST = 6.5, 9.0, 0.06, 0.1, 0.1, 0.2, 0.4, 3.6  # inches
+WIDTH, WIDER, EDGE, GAP, BAR, LEAST_HEIGHT, TALLEST = 6.5, 9.0, 0.06, 0.1, 0.1, 0.4, 3.6  # inches
 LEGEND: dict[str, Any] = {"borderpad": 0, "borderaxespad": 0, "columnspacing": 1.2, "handletextpad": 0.5}
 LEGEND |= {"handlelength": 2, "labelspacing": 0.35}
 
@@ -35,6 +45,20 @@ class Block:
         return [self.panels[i : i + self.columns] for i in range(0, len(self.panels), self.columns)]
 
 
+@dataclass
+class Row:
+    """One row of a block, with the heights of its parts from the top down."""
+
+    block: Block
+    panels: list[Axes]
+    bar: Axes | None
+    legend: Any
+    legend_height: float
+    above: float
+    height: float
+    below: float
+
+
 class Sheet:
     """A new figure, or the user's own axes, with the options that every plot takes."""
 
@@ -49,12 +73,14 @@ class Sheet:
         ylim: Any = None,
     ) -> None:
         self.ax, self.given = ax, [] if ax is None else list(np.ravel(ax))
-        self.width, self.height, self.dpi = width or WIDTH, height, 300 if width else 150
+        self.width, self.height, self.dpi = width or WIDTH, height, PRINT_DPI if width else SCREEN_DPI
         self.may_widen = not width
         self.scales, self.limits = {"x": xscale, "y": yscale}, {"x": xlim, "y": ylim}
         self.blocks: list[Block] = []
         self.title = ""
-        self.figure = self.given[0].figure if self.given else StyledFigure(dpi=self.dpi, layout="none")
+        self.figure = (
+            self.given[0].figure if self.given else StyledFigure(dpi=self.dpi, facecolor="white", layout="none")
+        )
 
     def style(self, fonts: list[str]) -> dict[Any, Any]:
         """The user's axes keep the user's style."""
@@ -119,57 +145,57 @@ class Sheet:
 
     def _lay_out(self) -> None:
         """Heights come first, as they decide the ticks, whose labels decide the margins."""
-        legends = [self._legend(block.handles) for block in self.blocks]
-        rows = [(block, row) for block in self.blocks for row in block.rows()]
-        rooms = [self._room(block) for block, _ in rows]
-        above = [max(_fit_title(each, room) for each in row) for (_, row), room in zip(rows, rooms, strict=True)]
-        below = [max(_fit_x_labels(each, room) for each in row) for (_, row), room in zip(rows, rooms, strict=True)]
-        heights = np.array([_height(block, room) for (block, _), room in zip(rows, rooms, strict=True)])
-        text = sum(above) + sum(below) + sum(height for _, height in legends) + EDGE
-        if self.height:
-            heights *= (self.height - text) / heights.sum()
-            heights = np.maximum(heights, LEAST_HEIGHT)
-        total = round(text + heights.sum(), 2)
-        self.figure.set_size_inches(self.width, total)
-
-        def place(panel: Axes, left: float, top: float, width: float, height: float) -> None:
-            panel.set_position((left / self.width, 1 - (top + height) / total, width / self.width, height / total))
-
-        margins: dict[tuple[int, int], float] = {}
-        for (block, row), height in zip(rows, heights, strict=True):
-            for column, panel in enumerate(row):
-                place(panel, 0, 0, self._room(block), height)
-                margin = _fit_y_labels(panel, height) + (0.12 if column else EDGE)
-                margins[block.columns, column] = max(margin, margins.get((block.columns, column), 0))
+        rows = [self._row(block, panels) for block in self.blocks for panels in block.rows()]
+        text = sum(row.legend_height + row.above + row.below for row in rows) + EDGE
+        stretch = (self.height - text) / sum(row.height for row in rows) if self.height else 1
+        for row in rows:
+            row.height = max(row.height * stretch, LEAST_HEIGHT)
+        self.figure.set_size_inches(self.width, round(text + sum(row.height for row in rows), 2))
+        margins: dict[int, np.ndarray] = {}  # rows with as many columns share them, so that they line up
+        for row in rows:
+            margins[row.block.columns] = np.maximum(self._margins(row), margins.get(row.block.columns, 0))
         top = EDGE
-        for (block, row), height, over, under in zip(rows, heights, above, below, strict=True):
-            last = [each[-1] for other, each in rows if other.columns == block.columns]
-            lefts, right = (
-                [margins[block.columns, column] for column in range(block.columns)],
-                max(map(_overhang, last)),
-            )
-            if block.bar:
-                place(
-                    block.bar, 0, 0, BAR / 2, height if row[0] is block.panels[0] else block.bar.bbox.height / self.dpi
-                )
-                right = BAR + _fit_y_labels(block.bar, 99) + EDGE
-            width = (self.width - sum(lefts) - right) / block.columns
-            if row[0] is block.panels[0]:
-                legend, legend_height = legends[self.blocks.index(block)]
-                if legend:
-                    legend.set_bbox_to_anchor((0.5, 1 - (top + GAP / 2) / total))
-                top += legend_height
-                if block.bar:
-                    place(block.bar, self.width - right + BAR / 2, top + over, BAR / 2, height)
-            for column, panel in enumerate(row):
-                place(panel, sum(lefts[: column + 1]) + column * width, top + over, width, height)
-            top += over + height + under
+        for row in rows:
+            if row.legend:
+                row.legend.set_bbox_to_anchor((0.5, 1 - (top + GAP / 2) / self.figure.get_figheight()))
+            top += row.legend_height + row.above
+            *lefts, right = margins[row.block.columns]
+            width = (self.width - sum(lefts) - right) / row.block.columns
+            for column, panel in enumerate(row.panels):
+                self._place(panel, sum(lefts[: column + 1]) + column * width, top, width, row.height)
+            if row.bar:
+                self._place(row.bar, self.width - right + GAP, top, BAR, row.height)
+            top += row.height + row.below
+
+    def _row(self, block: Block, panels: list[Axes]) -> Row:
+        room, first = self._room(block), panels[0] is block.panels[0]
+        above, below = (max(fit(panel, room) for panel in panels) for fit in (fit_title, fit_x_labels))
+        legend, legend_height = self._legend(block.handles if first else [])
+        return Row(
+            block, panels, block.bar if first else None, legend, legend_height, above, _height(block, room), below
+        )
+
+    def _margins(self, row: Row) -> np.ndarray:
+        """The room that text needs to the left of each column, and to the right of the last."""
+        margins = np.zeros(row.block.columns + 1)
+        for column, panel in enumerate(row.panels):
+            self._place(panel, 0, 0, self._room(row.block), row.height)
+            margins[column] = fit_y_labels(panel, row.height) + (max(overhang(panel), GAP) if column else EDGE)
+        margins[-1] = overhang(row.panels[-1]) + EDGE
+        if row.bar:
+            self._place(row.bar, 0, 0, BAR, row.height)
+            margins[-1] = GAP + BAR + fit_y_labels(row.bar, row.height + row.above) + EDGE
+        return margins
+
+    def _place(self, panel: Axes, left: float, top: float, width: float, height: float) -> None:
+        across, down = self.figure.get_size_inches()
+        panel.set_position((left / across, 1 - (top + height) / down, width / across, height / down))
 
     def _room(self, block: Block) -> float:
         """About the width that a panel will have."""
         bare = not block.panels[0].get_ylabel() and not len(block.panels[0].get_yticks())
         names = isinstance(block.panels[0].yaxis.get_major_locator(), ticker.FixedLocator) and not bare
-        left = _tick_width(block.panels[0]) if names else 0.0
+        left = tick_width(block.panels[0]) if names else 0.0
         return (self.width - left - (0.8 if block.bar else 0.3)) / block.columns - (0.1 if bare or names else 0.5)
 
     def _legend(self, handles: list[Any]) -> tuple[Any, float]:
@@ -183,7 +209,7 @@ class Sheet:
             if sum(max(map(text_width, column)) + 3.7 * em for column in columns) - 1.2 * em <= room:
                 break
         legend = self.figure.legend(handles, labels, ncols=len(columns), loc="upper center", **LEGEND)
-        return legend, max(sum(_text_height(label) + 0.2 * em for label in column) for column in columns) + GAP
+        return legend, max(sum(text_height(label) + 0.2 * em for label in column) for column in columns) + GAP
 
 
 def notice(text: str, width: float | None) -> Figure:
@@ -191,7 +217,7 @@ def notice(text: str, width: float | None) -> Figure:
     sheet = Sheet(width=width)
     with styled(sheet.style([DEFAULT])):
         text = wrapped(text, sheet.width - 2 * EDGE, most_lines=8)
-        sheet.figure.set_size_inches(sheet.width, _text_height(text) + 0.3)
+        sheet.figure.set_size_inches(sheet.width, text_height(text) + 0.3)
         sheet.figure.text(0.5, 0.5, text, ha="center", va="center")
     return sheet.figure
 
@@ -199,42 +225,3 @@ def notice(text: str, width: float | None) -> Figure:
 def _height(block: Block, width: float) -> float:
     usual = min(max(0.72 * width, 1.3), 2.8)
     return max(block.height or min(block.aspect * width, TALLEST) or usual, LEAST_HEIGHT)
-
-
-def _text_height(text: str) -> float:
-    return (text.count("\n") + 1) * 1.25 * mpl.rcParams["font.size"] / 72 if text else 0.0
-
-
-def _tick_labels(axis: Any) -> list[str]:
-    return axis.get_major_formatter().format_ticks(axis.get_majorticklocs())
-
-
-def _tick_width(panel: Axes) -> float:
-    return max(map(text_width, _tick_labels(panel.yaxis)), default=-TICK) + TICK
-
-
-def _overhang(panel: Axes) -> float:
-    """How far a label of the x axis may reach beyond its right end."""
-    named = isinstance(panel.xaxis.get_major_locator(), ticker.FixedLocator)
-    end = [] if named else panel.xaxis.get_major_formatter().format_ticks([float(f"{max(panel.get_xlim()):.2g}")])
-    return max(map(text_width, [*_tick_labels(panel.xaxis)[-1:], *end]), default=0) / 2 + EDGE
-
-
-def _fit_title(panel: Axes, width: float) -> float:
-    panel.set_title(title := wrapped(panel.get_title("left"), width), loc="left")
-    return _text_height(title) + 0.08
-
-
-def _fit_x_labels(panel: Axes, width: float) -> float:
-    ticks = ["0"]
-    if isinstance(panel.xaxis.get_major_locator(), ticker.FixedLocator):
-        places = panel.get_xticks()
-        ticks = [wrapped(label, width / len(places) - 0.04) for label in _tick_labels(panel.xaxis)]
-        panel.set_xticks(places, ticks)
-    panel.xaxis.set_label_text(label := wrapped(panel.get_xlabel(), width))
-    return max(map(_text_height, ticks), default=-TICK) + TICK + _text_height(label) + (0.1 if label else 0.04)
-
-
-def _fit_y_labels(panel: Axes, height: float) -> float:
-    panel.yaxis.set_label_text(label := wrapped(panel.get_ylabel(), height + 0.15))
-    return _tick_width(panel) + (_text_height(label) + 0.05 if label else 0.0)

@@ -12,7 +12,8 @@ from rltestbed.figures.axes import drawable, name_ticks, set_scale
 from rltestbed.figures.grids import draw_grids
 from rltestbed.figures.looks import COLOURS
 from rltestbed.figures.sheet import Sheet
-from rltestbed.figures.style import styled, wrapped
+from rltestbed.figures.style import styled
+from rltestbed.figures.text import wrapped
 
 FEW = 12
 

@@ -9,7 +9,8 @@ from rltestbed.figures.arguments import chosen_metrics, plot, ranking_metric
 from rltestbed.figures.axes import drawable, is_near, label_metric, name_ticks, reference_line
 from rltestbed.figures.looks import by_facet, looks_of
 from rltestbed.figures.sheet import Sheet
-from rltestbed.figures.style import GREY, INK, wrapped
+from rltestbed.figures.style import GREY, INK
+from rltestbed.figures.text import wrapped
 
 MOST_ARMS = 12
 

@@ -5,19 +5,19 @@ import logging
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.backend_bases import RendererBase
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
+from PIL import Image
 
 from rltestbed.core.files import atomic
 
+SCREEN_DPI, PRINT_DPI = 150, 300
 INK, GREY = "#222222", "#888888"
 EXACT: dict[str, Any] = {"color": INK, "linestyle": (0, (5, 2)), "linewidth": 1.0}
 RANDOM: dict[str, Any] = {"color": GREY, "linestyle": (0, (5, 2, 1, 2)), "linewidth": 1.0}
@@ -77,32 +77,21 @@ class StyledFigure(Figure):
 def save(figure: Figure, paths: Iterable[Path]) -> None:
     """The files hold no date, so drawing the same figure again changes no byte."""
     for path in paths:
-        metadata = {"CreationDate": None} if path.suffix == ".pdf" else {"Software": None}
         with atomic(path) as temporary:
-            figure.savefig(temporary, format=path.suffix[1:], metadata=metadata)
+            if path.suffix == ".pdf":
+                figure.savefig(temporary, format="pdf", metadata={"CreationDate": None})
+            else:
+                _image(figure).save(temporary, "png", dpi=(figure.dpi, figure.dpi))
 
 
-def text_width(text: str) -> float:
-    """Of its widest line, in inches."""
-    font = tuple(mpl.rcParams["font.family"]), mpl.rcParams["font.size"]
-    return max(sum(_letter_width(letter, *font) for letter in line) for line in text.split("\n"))
-
-
-@lru_cache(maxsize=4096)
-def _letter_width(letter: str, families: tuple[str, ...], size: float) -> float:
-    font = FontProperties(family=list(families), size=size)
-    between, without = (text_to_path.get_text_width_height_descent(t, font, False)[0] for t in (f"|{letter}|", "||"))
-    return 1.02 * (between - without) / 72  # hinting widens text a little
-
-
-def wrapped(text: str, width: float, most_lines: int = 4) -> str:
-    """Text in lines of at most this many inches. A line breaks at a space if it has one."""
-    lines = []
-    for rest in text.split("\n"):
-        while text_width(rest) > width and len(rest) > 1:
-            fitting = max(int(np.searchsorted(np.cumsum([text_width(letter) for letter in rest]), width)), 1)
-            end = space if (space := rest.rfind(" ", 0, fitting + 1)) > 0 else fitting
-            lines.append(rest[:end])
-            rest = rest[end:].lstrip()
-        lines.append(rest)
-    return "\n".join(lines) if len(lines) <= most_lines else "\n".join(lines[:most_lines])[:-2] + "…"
+def _image(figure: Figure) -> Image.Image:
+    """For the screen, 256 colours are enough. They are quicker to write, and make the report a third of the size."""
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    image = Image.frombytes("RGBA", size, pixels).convert("RGB")
+    if figure.dpi >= PRINT_DPI:
+        return image
+    image = image.quantize(method=Image.Quantize.FASTOCTREE)
+    palette = np.reshape(image.getpalette() or [], (-1, 3))
+    palette[image.getpixel((0, 0))] = 255  # the background, which was averaged with the pixels near it in colour
+    image.putpalette(palette.ravel().tolist())
+    return image
