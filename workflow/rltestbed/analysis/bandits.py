@@ -32,7 +32,7 @@ class BanditTables:
         return self._count_pulls
 
     def _count_pulls(self, runs: Columns) -> None:
-        self.pulls += Moments.of(runs.get("pulls", np.full((len(runs["run"]), len(self.arms)), np.nan)).astype(float))
+        self.pulls += Moments.of(runs["pulls"].astype(float))
 
     def tables(self, entrant: Entrant, runs: Columns) -> dict[str, pd.DataFrame]:
         pulls = self.pulls.interval(Range(0.0, self.experiment.protocol.length))

@@ -34,26 +34,31 @@ INTERVAL = ["mean", "ci_low", "ci_high"]
 @np.errstate(all="ignore")  # infinite and overflowed runs flow through to the tables
 @blaming_plugins()
 def summarise(experiment: Experiment, open_runs: OpenRuns) -> Tables:
+    checks = _checks(experiment.cases[0])  # a learner is tested on problems of its own, so once will do
     if not experiment.keys.vary:
-        return _summarise_case(experiment, open_runs)
-    cases = [(case.varied, _summarise_case(case, open_runs)) for case in experiment.cases]
+        return _summarise_case(experiment, open_runs, checks)
+    cases = [(case.varied, _summarise_case(case, open_runs, checks)) for case in experiment.cases]
     for _, tables in cases:  # a tuned agent goes by one name, whatever setting each case chose for it
         scores = tables.tuning.assign(agent=tables.tuning.group) if experiment.tunes else tables.summary
         tables.scaling = scores[["agent", "metric", "runs", *INTERVAL]]
     return Tables.of_cases(cases)
 
 
-def _summarise_case(case: Experiment, open_runs: OpenRuns) -> Tables:
+def _checks(case: Experiment) -> pd.DataFrame:
+    if "checks" not in tables_of(case):
+        return pd.DataFrame()
+    from rltestbed.analysis.learner_checks import checks_table
+
+    return checks_table(case)
+
+
+def _summarise_case(case: Experiment, open_runs: OpenRuns, checks: pd.DataFrame) -> Tables:
     measures, own = _by_kind(case)
     tables = _agent_by_agent(case, open_runs, measures, own)
     contest = Contest(case, tables.runs, measures)
-    tables.agents, tables.summary = lineup(contest), contest.summary()
+    tables.agents, tables.summary, tables.checks = lineup(contest), contest.summary(), checks
     tables.comparisons, tables.tuning = contest.comparisons(), contest.tuning()
     own.add_references(tables, shown=list(tables.agents.agent[tables.agents.shown]))
-    if "checks" in tables_of(case):
-        from rltestbed.analysis.learner_checks import checks_table
-
-        tables.checks = checks_table(case)
     for name in tables_of(case):
         if getattr(tables, name).columns.empty:  # as when no agent has a Q table. A file needs a header
             setattr(tables, name, pd.DataFrame(columns=["agent"]))

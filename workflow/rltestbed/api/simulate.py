@@ -17,7 +17,7 @@ from rltestbed.config.agents import Entrant
 from rltestbed.config.experiment import Experiment
 from rltestbed.config.study import Source, build_study
 from rltestbed.core.errors import StudyError
-from rltestbed.pipeline.preflight import try_out
+from rltestbed.pipeline.preflight import interruptibly, try_out
 from rltestbed.simulation.job import Job
 from rltestbed.simulation.runfile import RunFile
 
@@ -60,8 +60,8 @@ def _run(experiment: Experiment, progress: bool) -> Tables:
 
     def run(entrant: Entrant, job: Job) -> RunFile:
         bar.set_description_str(entrant.label, refresh=False)
-        run_job(job, file := io.BytesIO())
-        bar.update(experiment.protocol.runs)
+        file = io.BytesIO()
+        interruptibly(job.setup, lambda: run_job(job, file, bar.update))
         return RunFile(file)
 
     runs = experiment.job_count * experiment.protocol.runs
@@ -80,9 +80,9 @@ def _axes(vary: Any) -> Any:
 def _plain(value: Any, is_problem: bool = False) -> Any:
     """NumPy and pandas values, tuples, ranges and paths, as a config would have them.
 
-    In a problem, DataFrames and matrices of numbers stay as they are, and a Series with labels is a mapping.
+    DataFrames and matrices of numbers stay as they are. In a problem, a Series with labels is a mapping.
     """
-    if is_problem and isinstance(value, np.ndarray) and value.ndim > 1 and value.dtype.kind in "biuf":
+    if isinstance(value, np.ndarray) and value.ndim > 1 and value.dtype.kind in "biuf":
         return value
     if is_problem and isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex):
         value = value.to_dict()

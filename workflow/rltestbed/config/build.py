@@ -29,7 +29,7 @@ def build_experiment(
 ) -> Experiment:
     keys = ExperimentKeys.parse(entry)
     assert isinstance(entry, dict)
-    axes, cases, looks = axes_of(keys.vary), [], dict[str, int]()
+    axes, cases, looks, jobs = axes_of(keys.vary), [], dict[str, int](), 0
     _check_varied(keys)
     places = [_place(claim, number, axes) for number, claim in enumerate(keys.claims)]
     for varied, written in cases_of(entry, axes):
@@ -40,10 +40,11 @@ def build_experiment(
                 with under("claims", number):
                     _check_claim(claim, case)
         cases.append(replace(case, varied=varied, claims=list(own.values()), looks=looks))
+        check_limit("jobs", jobs := jobs + case.job_count)
+        check_limit("rows of runs.parquet", jobs * case.protocol.runs)
     if len({type(case.task) for case in cases}) > 1:
         raise StudyError("all cases must be the same kind of task, so that they have the same metrics", "vary")
     whole = replace(cases[0], keys=keys, claims=keys.claims, varied={}, variants=tuple(cases)) if axes else cases[0]
-    _check_totals(whole)
     check_colours(whole)
     with under("figures"):
         check_figures(whole)
@@ -110,11 +111,6 @@ def _check_ranking(case: Experiment) -> None:
         raise StudyError("does not apply, as no agent has a list of values to choose from", "tune")
 
 
-def _check_totals(experiment: Experiment) -> None:
-    check_limit("jobs", experiment.job_count)
-    check_limit("rows of runs.parquet", experiment.job_count * experiment.protocol.runs)
-
-
 def build_environment(entry: dict, known: list[type[Component]]) -> Environment:
     if "kind" not in entry:
         raise StudyError(f"'kind' is required. {suggest('', [c.name for c in known if issubclass(c, Environment)])}")
@@ -137,8 +133,6 @@ def _appendix(keys: ExperimentKeys, folder: Path) -> Path | None:
 
 def _check_sizes(case: Experiment) -> None:
     protocol = case.protocol
-    check_limit("steps or episodes", protocol.length)
-    check_limit("runs for each seed", protocol.runs)
     case.task.check_size(case)
     if protocol.record_runs:
         points = case.job_count * protocol.record_runs * len(protocol.recorded_times())

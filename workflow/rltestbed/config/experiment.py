@@ -13,7 +13,8 @@ from rltestbed.config.vary import Value
 from rltestbed.core.settings import canonical
 from rltestbed.environments.environment import Environment, Mdp
 from rltestbed.environments.table import Table
-from rltestbed.simulation.job import Job, Protocol, Setup
+from rltestbed.simulation.job import Job, Setup
+from rltestbed.simulation.protocol import Protocol
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class Experiment:
 
     @property
     def metrics(self) -> list[str]:
-        return [name for name in self.task.metrics if name not in ("mean_q_error", "episode_length")]
+        return list(self.task.metrics)
 
     @property
     def curves(self) -> list[str]:

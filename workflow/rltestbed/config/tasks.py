@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rltestbed.agents.agent import Agent
+from rltestbed.agents.algorithm import Algorithm
 from rltestbed.config.keys import ExperimentKeys
 from rltestbed.core.errors import StudyError, under
 from rltestbed.core.limits import check_limit
 from rltestbed.environments.environment import Bandit, Environment, Mdp
-from rltestbed.simulation.job import Protocol
+from rltestbed.environments.stages import reached
+from rltestbed.simulation.protocol import Protocol
 
 if TYPE_CHECKING:
     from rltestbed.config.experiment import Experiment
@@ -42,6 +44,10 @@ class Task:
     def has_regret(self, case: "Experiment") -> bool:
         return True
 
+    def checks(self, agent: Algorithm) -> bool:
+        """Whether this agent is put through a test of its own."""
+        return agent.is_checked()
+
 
 class BanditTask(Task):
     metrics = *CHOICES, "regret"
@@ -70,9 +76,13 @@ class BanditTask(Task):
             "first_impressions": self.bandit.stationary() and any(0 < n < case.protocol.length for n in warm_ups),
         }
 
+    def checks(self, agent: Algorithm) -> bool:
+        return False  # the tests are of learning in MDPs
+
     def shows_weights(self, agent: Agent) -> bool:
         """Whether it matters how this agent's estimates weigh old rewards against new ones."""
-        return not self.bandit.stationary() and agent.rule.takes_estimator and agent.rule.reads_estimates
+        by_pull = agent.rule.takes_estimator and agent.rule.reads_estimates and agent.estimator.step_size.per == "visit"
+        return by_pull and not self.bandit.stationary()
 
 
 class StepsTask(Task):
@@ -143,14 +153,13 @@ class HorizonTask(EpisodesTask):
     def protocol(self, keys: ExperimentKeys, runs: int) -> Protocol:
         if keys.max_episode_steps:
             raise StudyError("does not apply, as horizon ends each episode", "max_episode_steps")
-        return _protocol(keys, runs, cut_off=keys.horizon or 0)
+        assert keys.horizon
+        with under("horizon"):
+            reached(self.mdp.table, keys.horizon)  # which refuses too many stages
+        return _protocol(keys, runs, cut_off=keys.horizon)
 
     def tables(self, case: "Experiment") -> dict[str, bool]:
         return super().tables(case) | {"grid": False}  # a cell has another value at each stage
-
-    def check_size(self, case: "Experiment") -> None:
-        with under("horizon"):
-            super().check_size(case)
 
     def has_regret(self, case: "Experiment") -> bool:
         return True
@@ -168,8 +177,10 @@ def task_of(environment: Environment, keys: ExperimentKeys) -> Task:
 
 
 def _protocol(keys: ExperimentKeys, runs: int, cut_off: int) -> Protocol:
+    check_limit("steps or episodes", length := keys.steps or keys.episodes or 0)
+    check_limit("runs for each seed", runs)
     return Protocol(
-        length=keys.steps or keys.episodes or 0,
+        length=length,
         episodic=keys.episodes is not None,
         discount=1.0 if keys.discount is None else keys.discount,
         cut_off=cut_off,
