@@ -1,5 +1,6 @@
 """Runs a learner until there is a verdict."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,7 @@ from rltestbed.core.errors import StudyError, suggest
 EXPLORATIONS = 12  # the learners' targets differ only where the next action is not the best
 SKIPS = (2_000, 20_000, 200_000)  # episodes, for an ε that starts at 1 to fall
 MOST_RUNS = 60
+LARGE, SMALL = 1e6, 0.01  # scales of reward
 
 
 def check(
@@ -59,7 +61,7 @@ class Examination:
 
     def result(self) -> Result:
         try:
-            judgement = self._examine()
+            judgement = self._examine_at_any_scale()
         except CannotTell as reasons:
             return Result(self.learner, list(reasons.args))
         findings = list({each.name: each for each in judgement.findings[::-1]}.values())[::-1]
@@ -71,6 +73,22 @@ class Examination:
         findings.sort(key=lambda each: each.level == "caution")
         return Result(self.learner, findings, judgement.measured, judgement.updates)
 
+    def _examine_at_any_scale(self) -> Judgement:
+        """A table that rounds loses small updates, and hides its other faults, unless the rewards are large."""
+        try:
+            small = self._examine()
+        except CannotTell as reasons:
+            if reasons.args[0].name != "no_learning":
+                raise
+            self.runs, self.scale = [], LARGE
+            return self._examine()
+        if rounding := [each for each in small.findings if each.name == "integer_table"]:
+            self.runs, self.scale = [], LARGE
+            with contextlib.suppress(CannotTell):
+                small = self._examine()
+            small.findings = rounding + [each for each in small.findings if each.name != "wrong_update"]
+        return small
+
     def _examine(self) -> Judgement:
         self._settle_in()
         for _ in range(3):
@@ -79,8 +97,6 @@ class Examination:
             self._run(skip=200)
         self._run(steps=80, ends_anywhere=True)
         judgement = self._judge()
-        if "integer_table" in judgement.names and self.scale == 1:
-            return self._with_large_rewards(judgement)
         if judgement.is_clean and (judgement.lacks or judgement.explored < EXPLORATIONS):
             while sum(recording.learned for recording in self._recordings()) < 4000 and len(self.runs) < MOST_RUNS:
                 self._run(steps=800)
@@ -90,7 +106,7 @@ class Examination:
         return judgement
 
     def _settle_in(self) -> None:
-        """Find sizes and a scale of rewards with which the first run learns."""
+        """The first run shows whether a function has other sizes written into it."""
         run = self._attempt(self._plan())
         shapes = [shape for each in run.recordings.values() for shape in each.shapes if 1 < shape[1] <= 100]
         if self.stand_in and shapes and self.world in run.recordings and self.world.shape not in shapes:
@@ -98,9 +114,6 @@ class Examination:
             if known or run.error or not _has_learned(run):
                 self.world = world_shaped(*(known or shapes)[0])
                 run = self._attempt(self._plan())
-        if not run.error and not run.stuck and run.recording and run.recording.tables and not _has_learned(run):
-            self.scale = 1e7  # a table of integers loses small updates
-            run = self._attempt(self._plan())
         self._keep(run)
 
     def _plan(self, **changes: Any) -> Plan:
@@ -115,9 +128,9 @@ class Examination:
 
     def _keep(self, run: Run) -> Run:
         if isinstance(run.error, ValueError | ArithmeticError) and _has_learned(run):
-            calmer = self._attempt(replace(run.plan, scale=0.01))  # a softmax may overflow
+            calmer = self._attempt(replace(run.plan, scale=SMALL))  # a softmax may overflow
             if not calmer.error:
-                run, self.scale = calmer, 0.01
+                run, self.scale = calmer, SMALL
         # Past its usual length, or in an unusual ending, code may reach parts that need a real environment.
         if (run.error or run.stuck) and not (run.plan.skip or run.plan.ends_anywhere):
             raise CannotTell(*_crash(run))
@@ -145,17 +158,6 @@ class Examination:
             return untested("no_learning", f"the table {name} never changed", fix)
         fix = "keep Q in a variable or an attribute, as an array, a list of rows or a dict, by state and then action"
         return untested("no_table", "no table of action values was found changing", fix)
-
-    def _with_large_rewards(self, judgement: Judgement) -> Judgement:
-        """Rounding hides any other fault, unless the values are large."""
-        self.runs, self.scale = [], 1e6
-        try:
-            larger = self._examine()
-        except CannotTell:
-            larger = judgement
-        rounding = [each for each in judgement.findings if each.name == "integer_table"]
-        larger.findings = rounding + [each for each in larger.findings if each.name != "wrong_update"]
-        return larger
 
     def _after_exploring(self, judgement: Judgement) -> Judgement:
         """While it acts at random, nothing shows which row it would choose from. So look again later in its run."""

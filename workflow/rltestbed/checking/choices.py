@@ -26,15 +26,20 @@ def is_best(rows: np.ndarray, actions: np.ndarray) -> np.ndarray:
 
 def prefers(actions: np.ndarray, rows: np.ndarray, others: np.ndarray) -> tuple[int, int, np.ndarray]:
     """Where two rows each have one best action, and these differ: how often it was the one, or the other, and where."""
-    single = [(each == each.max(axis=1, keepdims=True)).sum(axis=1) == 1 for each in (rows, others)]
-    differ = single[0] & single[1] & (rows.argmax(axis=1) != others.argmax(axis=1))
+    differ = _has_one_best(rows) & _has_one_best(others) & (rows.argmax(axis=1) != others.argmax(axis=1))
     hits = differ & is_best(rows, actions)
     return int(hits.sum()), int((differ & is_best(others, actions)).sum()), hits
 
 
 def surely_prefers(actions: np.ndarray, rows: np.ndarray, others: np.ndarray) -> bool:
     hits, misses, _ = prefers(actions, rows, others)
-    return surprise(hits, hits + misses, 0.5) > SURE and hits > 1.3 * misses
+    agree = (rows.argmax(axis=1) == others.argmax(axis=1)) & _has_one_best(rows) & _has_one_best(others)
+    not_avoidance = is_best(rows, actions)[agree].sum() * rows.shape[1] >= agree.sum()  # of the others' best action
+    return bool(surprise(hits, hits + misses, 0.5) > SURE and hits > 1.3 * misses and not_avoidance)
+
+
+def _has_one_best(rows: np.ndarray) -> np.ndarray:
+    return (rows == rows.max(axis=1, keepdims=True)).sum(axis=1) == 1
 
 
 @dataclass
@@ -79,8 +84,8 @@ class Choices:
 
     @property
     def prefers_worst(self) -> bool:
-        hits, misses, _ = prefers(self.actions, -self.row, self.row)
-        return surely_prefers(self.actions, -self.row, self.row) and hits > 3 * misses
+        worst = is_best(-self.row, self.actions)[_has_one_best(-self.row)]
+        return surprise(worst.sum(), len(worst), 0.55) > SURE / 2
 
     @property
     def first_of_ties(self) -> tuple[int, int] | None:

@@ -5,6 +5,7 @@ import operator
 import random
 import sys
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FrameType
@@ -17,7 +18,8 @@ from rltestbed.checking.variables import Variable, callers, rows_of, variables_o
 from rltestbed.checking.world import World
 
 LENGTHS = (9, 3, 6, 2, 14, 4, 5, 8, 3, 7, 26)  # mostly short, to stay under the learner's own step limit
-REFUSALS = 100
+REFUSALS = 100  # how often Stop may be caught
+SECONDS = 20  # for one run of a slow learner
 IDLE_STEPS = 30_000  # how long to wait for a table to change
 
 
@@ -61,6 +63,7 @@ class Recording:
     def __init__(self, world: World, plan: Plan) -> None:
         self.world, self.plan = world, plan
         self.random = random.Random(f"{plan.seed} {plan.number}")
+        self.deadline = time.monotonic() + SECONDS
         self.steps: list[Step] = []
         self.tables: dict[tuple, Watched] = {}
         self.numbers: dict[str, float] = {}  # the learner's variables
@@ -105,7 +108,7 @@ class Recording:
                 if rows_of(value, self.world) is not None:
                     self.tables.setdefault((variable.code.co_name, *variable.names), Watched(variable, len(self.steps)))
         for frame in frames:
-            self.constants |= {value for value in frame.f_code.co_consts if isinstance(value, float)}
+            self.constants |= {value for value in frame.f_code.co_consts if type(value) in (int, float)}
             self.has_time_limit |= isinstance(frame.f_locals.get("self"), gymnasium.wrappers.TimeLimit)
 
     def copy_tables(self) -> bool:
@@ -176,7 +179,7 @@ class ScriptedEnv(gymnasium.Env):
         recording, world, plan = self._recording, self._recording.world, self._recording.plan
         if not self._may_step():
             raise Stop
-        if recording.refusals:
+        if recording.refusals or time.monotonic() > recording.deadline:
             recording.stop()
         if self._state is None:
             raise gymnasium.error.ResetNeeded("step() was called before reset()")

@@ -92,7 +92,7 @@ class Fit:
     def explains(self) -> bool:
         """Every ordinary update that it can judge, which are enough."""
         ordinary = self.updates.ordinary
-        return not (self.wrong & ordinary).any() and (self.right & ordinary).sum() >= min(30, ordinary.sum() / 2)
+        return not (self.wrong & ordinary).any() and (self.right & ordinary).sum() >= max(20, 0.15 * ordinary.sum())
 
 
 def _size(updates: Updates) -> np.ndarray:

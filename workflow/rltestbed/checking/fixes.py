@@ -79,7 +79,9 @@ def _choice(source: Source) -> Placed:
 def _end_test(source: Source) -> Placed:
     """Where `terminated or truncated`, or a name for it, decides the target or is handed to the update."""
     truncated, terminated = source.names["truncated"], source.names["terminated"]
-    flags = {name for each in source.in_scope_of(source.step) if truncated in each.reads for name in each.writes}
+    uses = [each for each in source.in_scope_of(source.step) if truncated in each.reads]
+    flags = {each.writes[0] for each in uses if len(each.writes) == 1 and not each.calls("step")}
+    flags -= {name for each in source.feeding for name in each.writes if not isinstance(each.value, ast.BoolOp)}
     deciding = [each for statement in source.feeding for each in (statement, *statement.conditions)]
     if source.update and isinstance(scope := source.update.scope, ast.FunctionDef):
         deciding = [each for each in source.in_scope_of(source.step) if each.calls(scope.name)] + deciding

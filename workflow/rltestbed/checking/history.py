@@ -61,7 +61,7 @@ class History:
         self.recording, self.world, self.plan = recording, recording.world, recording.plan
         self.tables = np.array(watched.copies)
         self.steps = recording.steps[watched.first :][: len(self.tables) - 1]
-        self.guessed_default = False
+        self.first_written: np.ndarray | None = None  # of a dict whose default had to be guessed
         self._fill_in(watched, default)
         self._keep_first_run()
         self.changed = (self.tables[1:] != self.tables[:-1]) & np.isfinite(self.tables[:-1])
@@ -83,6 +83,7 @@ class History:
             return
         appears = missing.sum(axis=0)
         first = np.take_along_axis(self.tables, np.minimum(appears, len(self.tables) - 1)[None], axis=0)[0]
+        written = first.copy()
         for t, step in enumerate(self.steps):
             for state in step.state, *self.world.starts:
                 if appears[state, step.action] > t and (state == step.state or appears[state, step.action] == t + 1):
@@ -94,7 +95,7 @@ class History:
         elif len(seen) and not self.plan.skip:
             fill = seen[0] if (seen == seen[0]).all() else np.nan
         else:
-            fill, self.guessed_default = default, True
+            fill, self.first_written = default, written[np.isfinite(written)]
         self.tables = np.where(missing, np.where(np.isnan(first), fill, first), self.tables)
 
     def _keep_first_run(self) -> None:
@@ -153,7 +154,7 @@ class History:
         skipped = self.plan.skip
         for number, t in enumerate(self.times):
             step, state = self.steps[t], self.believed[t]
-            episode, time = (episode, time + 1) if self.follows(t - 1) else (episode + 1, 0)
+            episode, time = (episode, time + 1) if self.follows(t - 1) or step.after else (episode + 1, 0)
             if t in self.when:
                 visits.update([(state, step.action), state])
             when = self.when.get(t, t)
@@ -179,6 +180,8 @@ class History:
             return False
         if self.plan.ends_anywhere:
             return updated and step.end == "terminated"
+        if not updated and step.end and self.prompt and self.changed[t].any():  # a new table hides the update
+            return False
         if not updated:  # to drop a cut-off biases nothing, and the last episode's updates may be still to come
             return not (step.repeated or step.end == "truncated" or step.episode == self.steps[-1].episode)
         # Of several updates made together, an earlier one may have changed the next state's row.
@@ -191,7 +194,7 @@ class History:
 def decimals_kept(histories: list[History]) -> int | None:
     """If the learner rounds its estimates."""
     values = np.concatenate([history.tables[1:][history.changed] for history in histories])
-    if len(values) < 10 or (np.abs(values).max() > 2**20 and _precision(values) > 1e-10):  # float32 is whole there
+    if len(values) < 10:
         return None
     return next((decimals for decimals in range(9) if (values.round(decimals) == values).all()), None)
 

@@ -1,7 +1,8 @@
 """From the runs of a learner to its faults."""
 
 import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -82,9 +83,13 @@ class Judgement:
             )
         if strays := [stray for history in self.main for stray in history.strays]:
             step, state, action, old, new = strays[0]
+            restarts = all(stray.step.end and stray.new == self.measured["first_values"] for stray in strays[:5])
             self._add(
                 "wrong_update",
-                "it changes another entry than the one for its state and action",
+                "it forgets its table after each episode"
+                if restarts
+                else "it changes an entry that the step did not use",
+                fix="make the table once, before the loop" if restarts else "",
                 evidence=evidence.transition(world, step),
                 expected=f"a change to {evidence.entry(world, step.state, step.action)} alone",
                 found=f"{evidence.entry(world, state, action)} went from {evidence.number(old)} to {evidence.number(new)}",
@@ -174,7 +179,7 @@ class Judgement:
         odd = cut_off & ~as_ending & ~bootstraps & ~(unknown & goes_on)
         add("wrong_update", odd, targets.right_target, title="its update at a time limit is wrong")
 
-        steps = [(history.steps[t], t in history.when) for history in self.main for t in history.times]
+        steps = [(history.steps[t], history.when.get(t) is not None) for history in self.main for t in history.times]
         learned = [updated for step, updated in steps if step.end == "truncated"]
         if self.world.terminal and ending.sum() < 4:
             self.lacks.append("endings")
@@ -201,30 +206,27 @@ def judge(recordings: list[Recording], learner: str) -> Judgement | None:
     first = None
     for _, runs, histories in sorted(candidates, key=lambda each: each[0], reverse=True):
         judgement = Judgement(histories, learner, settings, runs[0][1])
-        if not judgement.is_clean and any(history.guessed_default for history in histories):
-            judgement = min([judgement, *_with_other_defaults(judgement, runs)], key=lambda each: -each.updates)
+        if not judgement.is_clean:
+            for other in _with_other_defaults(judgement, runs):
+                judgement = max(judgement, other, key=lambda each: (each.is_clean, each.updates))
+                if judgement.is_clean:
+                    break
         if judgement.is_clean and not judgement.lacks:
             return judgement
         first = first or judgement
     return first
 
 
-def _with_other_defaults(judgement: Judgement, runs: list[tuple[Recording, Watched]]) -> list[Judgement]:
+def _with_other_defaults(first: Judgement, runs: list[tuple[Recording, Watched]]) -> Iterator[Judgement]:
     """`Q.get(pair, default)` never shows its default, but that is one of the code's numbers."""
-    settings = judgement.settings
-    if judgement.updates:
-        return []
-    defaults = sorted({*settings.named.values(), *settings.constants} - {0}, key=lambda value: value != round(value))
-    return [
-        replace(
-            judgement,
-            histories=[history for run in runs if (history := History(*run, default)).times],
-            findings=[],
-            lacks=[],
-            measured=dict.fromkeys(MEASURES),
-        )
-        for default in defaults[:30]
-    ]
+    written = [history.first_written for history in first.histories if history.first_written is not None]
+    if not written:
+        return
+    near = np.concatenate(written).mean()  # as the rewards average 0
+    numbers = sorted({*first.settings.named.values(), *first.settings.constants}, key=lambda value: abs(value - near))
+    for default in filter(None, numbers[:8]):
+        histories = [history for run in runs if (history := History(*run, default)).times]
+        yield Judgement(histories, first.learner, first.settings, first.table)
 
 
 def _response(histories: list[History]) -> float:

@@ -1,8 +1,10 @@
 """What a check found, and how that reads."""
 
 import html
+import re
 import textwrap
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 LEARNERS = {"sarsa": "SARSA", "q_learning": "Q-learning", "expected_sarsa": "Expected SARSA"}
@@ -47,6 +49,16 @@ class Finding:
     fix: str = ""
     line: Line | None = None
 
+    @property
+    def place(self) -> str:
+        return f" at {Path(self.line.file).name}:{self.line.number}" if self.line else ""
+
+    @property
+    def summary(self) -> str:
+        values = [re.match(r"(Q\[.*?\]) = (?:.* = )?([^, ]+)", text) for text in (self.expected, self.found)]
+        proof = f" ({values[0][1]} should become {values[0][2]}, not {values[1][2]})" if values[0] and values[1] else ""
+        return f"{self.name}{self.place}: {self.title}{proof}"
+
     def __str__(self) -> str:
         lines = [f"{self.level}[{self.name}]: {self.title}", *([str(self.line)] if self.line else [])]
         for label in "evidence", "expected", "found", "effect", "fix":
@@ -84,9 +96,8 @@ class Result:
             cautions = f" (caution: {', '.join(self.cautions)})" if self.cautions else ""
             return f"all {self.updates:,} updates that were judged are {LEARNERS[self.learner]}'s{cautions}"
         if self.verdict == "fails":
-            return "; ".join(f"{each.name}: {each.title}" for each in self.findings if each.level == "fault")
-        reason = next(each for each in self.findings if each.level == "untested")
-        return reason.title + (f" ({reason.line.file}:{reason.line.number})" if reason.line else "")
+            return "; ".join(each.summary for each in self.findings if each.level == "fault")
+        return next(each.summary for each in self.findings if each.level == "untested")
 
     def __bool__(self) -> bool:
         return self.verdict == "passes"
@@ -109,7 +120,13 @@ class Result:
         return "\n\n".join([*map(str, self.findings), f"{measured}{self.verdict}: {last[self.verdict]}"])
 
     def __repr__(self) -> str:
-        return f"<{self.verdict}: {self.summary}>"
+        """Short, as pytest cuts it at 240 characters."""
+        found = [each for each in self.findings if each.level != "caution"]
+        if not found:
+            return f"<passes: {self.summary}>"
+        names = ", ".join(f"{each.name}{each.place}" for each in found)
+        fix = "".join(f"; fix: {line}" for line in found[0].fix.splitlines()[:1])
+        return f"<{self.verdict}: {names}: {found[0].title}{fix}>"
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))

@@ -41,7 +41,7 @@ class Files:
         self.folder, self.stand_ins = folder, dict[Path, Path]()
 
     def open(self, file: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
-        if not isinstance(file, int) and not is_importing(sys._getframe()):
+        if not isinstance(file, int):
             path = Path(os.fsdecode(file)).absolute()
             if set(mode) & set("wax+") and not path.is_relative_to(self.folder):
                 self.stand_ins.setdefault(path, self.folder / f"{len(self.stand_ins)}-{path.name}")
@@ -50,7 +50,7 @@ class Files:
 
     def guard(self, event: str, arguments: tuple) -> None:
         """Refuse the changes that `open` does not see."""
-        changes = event in CHANGES or (event == "open" and arguments[2] & WRITES)
+        changes = event in CHANGES or (event == "open" and arguments[2] & WRITES and not arguments[2] & os.O_EXCL)
         if changes and not isinstance(arguments[0], int):
             paths = [
                 Path(os.fsdecode(path)).absolute() for path in arguments[:2] if isinstance(path, str | os.PathLike)
@@ -100,9 +100,9 @@ def _replaced(owner: Any, name: str, replacement: Callable) -> Iterator[None]:
     original = getattr(owner, name)
 
     def either(*arguments: Any, **options: Any) -> Any:
-        if not getattr(_inside, "files", None):
+        if not getattr(_inside, "files", None) or is_importing(sys._getframe()):
             return original(*arguments, **options)
-        return getattr(_inside, "replacements", {}).get((owner, name), replacement)(*arguments, **options)
+        return _inside.replacements.get((owner, name), replacement)(*arguments, **options)  # if a module kept this
 
     setattr(owner, name, either)
     try:
@@ -124,7 +124,8 @@ def sandbox(make: Callable, seed: int) -> Iterator[Callable[[], None]]:
             (io, "open"): files.open,
             (builtins, "input"): lambda prompt="": "",
             (time, "sleep"): _nothing,
-            **{(os, name): _nothing for name in ("system", "remove", "unlink", "rename", "replace")},
+            **{(os, name): _nothing for name in ("system", "mkdir", "remove", "unlink", "rename", "replace")},
+            (np, "savetxt"): _nothing,  # it keeps an `open` of its own
         }
         if pyplot := sys.modules.get("matplotlib.pyplot"):
             replacements |= {(pyplot, name): _nothing for name in ("show", "pause", "savefig")}
@@ -135,6 +136,7 @@ def sandbox(make: Callable, seed: int) -> Iterator[Callable[[], None]]:
         stack.enter_context(contextlib.redirect_stdout(Quiet(sys.stdout)))
         stack.enter_context(contextlib.redirect_stderr(Quiet(sys.stderr)))
         stack.enter_context(warnings.catch_warnings(action="ignore"))
+        stack.callback(os.chdir, Path.cwd())
         stack.callback(random.setstate, states[0])
         stack.callback(np.random.set_state, states[1])
         random.seed(seed)

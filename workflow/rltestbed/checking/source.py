@@ -104,9 +104,10 @@ class Source:
 
     def is_update(self, statement: Statement) -> bool:
         table, indices = indexing(statement.target) if statement.target else ("", [])
+        if not indices or table.rpartition(".")[2] != self.table:
+            return False
         computed = any(isinstance(each, ast.BinOp) for each in ast.walk(statement.value))
-        computed |= isinstance(statement.node, ast.AugAssign) or isinstance(statement.value, ast.Name)
-        return bool(indices and computed and table.rpartition(".")[2] == self.table)
+        return computed or isinstance(statement.node, ast.AugAssign) or isinstance(statement.value, ast.Name)
 
     @cached_property
     def update(self) -> Statement | None:

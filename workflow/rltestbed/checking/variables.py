@@ -1,6 +1,7 @@
 """Finds the tables and the settings among the variables of running code."""
 
 import contextlib
+import math
 import sysconfig
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -76,7 +77,7 @@ def parts(value: Any) -> Mapping[Any, Any]:
     return {name: getattr(value, name, None) for name in getattr(type(value), "__slots__", ())}
 
 
-def reachable(variables: Mapping[str, Any]) -> Iterator[tuple[Names, Any]]:
+def reachable(variables: Mapping[str, Any], depth: int = DEPTH) -> Iterator[tuple[Names, Any]]:
     """Each value that these variables lead to, nearest first."""
     queue: deque[tuple[Names, Any]] = deque(((name,), value) for name, value in variables.items())
     seen = {}
@@ -87,13 +88,13 @@ def reachable(variables: Mapping[str, Any]) -> Iterator[tuple[Names, Any]]:
         elif id(value) not in seen and not str(names[-1]).startswith("__"):
             seen[id(value)] = value
             yield names, value
-            if len(names) < DEPTH:
+            if len(names) < depth:
                 queue += (((*names, name), part) for name, part in parts(value).items())
 
 
 def rows_of(table: Any, world: World) -> np.ndarray | None:
     """The world's rows of a table, with NaN for what a dict lacks, or None if this is no table."""
-    shape, states = (len(world.observations), world.actions), int(np.prod(world.shape[:-1]))
+    shape, states = (len(world.observations), world.actions), math.prod(world.shape[:-1])
     try:
         if hasattr(table, "columns"):  # a DataFrame
             table = dict(zip(table.index, table.to_numpy(float), strict=True))
@@ -154,7 +155,7 @@ def variables_of(frames: list[FrameType]) -> Iterator[Variable]:
 def restoring(function: Any) -> Iterator[None]:
     """Put back the tables and numbers that outlive a call, such as a notebook's trained agent."""
     saved: list[tuple[Any, Any]] = []
-    for _, value in reachable({"function": function}):
+    for _, value in reachable({"function": function}, 2 * DEPTH):
         if isinstance(value, np.ndarray) and value.flags.writeable and value.size < 10**7:
             saved.append((value, value.copy()))
         elif isinstance(value, dict | list) and len(value) < 10**6:
@@ -171,7 +172,8 @@ def restoring(function: Any) -> Iterator[None]:
             if isinstance(value, FunctionType):
                 value.__globals__.update(copy)
             elif isinstance(value, dict):
-                value.clear()
+                for key in value.keys() - copy.keys():
+                    del value[key]
                 value.update(copy)
             elif isinstance(value, list):
                 value[:] = copy

@@ -58,7 +58,8 @@ def world_named(name: Any, *arguments: Any, **options: Any) -> World:
     """The world of what `gymnasium.make` would return. A version that is gone stands for the newest one."""
     options.pop("render_mode", None)
     if isinstance(name, str) and name not in gymnasium.registry:
-        versions = [spec.id for spec in gymnasium.registry.values() if spec.name == re.sub(r"-v\d+$", "", name)]
+        stem = re.sub(r"-v\d+$", "", name)
+        versions = [known for known in gymnasium.registry if known.startswith(f"{stem}-v")]
         name = max(versions, default=name)
     env = make(name, *arguments, **options)
     return world_of(env.unwrapped, has_time_limit=bool(env.spec and env.spec.max_episode_steps))
