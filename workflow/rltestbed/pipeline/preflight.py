@@ -3,15 +3,14 @@
 Each check imports what it needs, as most studies need none of them.
 """
 
-import io
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from contextvars import copy_context
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from rltestbed.agents.function import FunctionAgent
 from rltestbed.config.experiment import Experiment
 from rltestbed.core.errors import StudyError, under
 from rltestbed.core.plugins import load_plugin
@@ -62,7 +61,8 @@ def check_appendix(experiment: Experiment) -> None:
 
 def interruptibly(setup: Setup, work: Callable[[], T]) -> T:
     """Compiled code never looks for Ctrl-C, so a plug-in's loop gets a thread of its own while this one waits."""
-    if not (files := setup.plugin_files()) or not _is_compiled(setup):
+    files = setup.plugin_files()
+    if not (files and setup.compiled) or isinstance(setup.agent, FunctionAgent):
         return work()
     result: Future[T] = Future()
 
@@ -82,10 +82,6 @@ def interruptibly(setup: Setup, work: Callable[[], T]) -> T:
     return result.result()
 
 
-def _is_compiled(setup: Setup) -> bool:
-    return setup.compiled
-
-
 def _solve(case: Experiment) -> None:
     from rltestbed.exact.optimal import optimum
 
@@ -93,14 +89,9 @@ def _solve(case: Experiment) -> None:
 
 
 def _run_briefly(setup: Setup) -> None:
-    from rltestbed.simulation.run import run_job
+    from rltestbed.simulation.trial import try_briefly
 
-    protocol, outputs = setup.protocol, (io.BytesIO(), io.BytesIO())
-    brief = replace(protocol, length=min(protocol.length, 200), runs=min(protocol.runs, 4), record_runs=0)
-    for output in outputs:
-        run_job(Job(replace(setup, protocol=brief), seed=0), output)
-    if outputs[0].getvalue() != outputs[1].getvalue():
-        raise StudyError(f"{' or '.join(setup.plugin_files())}: a run does not repeat. Draw from `rng`, not np.random.")
+    try_briefly(setup)
 
 
 def font_warning(experiments: Iterable[Experiment]) -> str | None:

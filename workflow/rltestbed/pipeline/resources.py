@@ -15,10 +15,7 @@ STEPS_FOLLOWED = 1000
 
 def loop_of(setup: Setup) -> tuple[str, int]:
     """Jobs that agree in this share their compiled code."""
-    environment = setup.environment
-    return setup.code, environment.table.action_counts.max() if isinstance(
-        environment, Mdp
-    ) else environment.estimates()
+    return setup.code, setup.problem.actions
 
 
 def seconds(setup: Setup) -> float:
@@ -31,7 +28,7 @@ def seconds(setup: Setup) -> float:
             steps *= protocol.horizon or max(
                 wandering, episode_length(setup.table, protocol.discount, protocol.cut_off)
             )
-    return protocol.runs * (per_run + steps * (50 + 40 * loop_of(setup)[1]) * 1e-9)
+    return protocol.runs * (per_run + steps * setup.agent.seconds_per_step(setup.problem))
 
 
 def minutes(setup: Setup, attempt: int) -> int:
@@ -43,7 +40,7 @@ def megabytes(setup: Setup, attempt: int) -> int:
     environment, protocol = setup.environment, setup.protocol
     outcomes = len(environment.table.to) if isinstance(environment, Mdp) else 0
     traced = protocol.record_runs * len(protocol.recorded_times()) * (2 * environment.estimates() + 2)
-    return math.ceil(800 + 2e-3 * outcomes + 5e-4 * environment.estimates() + 4e-5 * traced) * attempt
+    return math.ceil(800 + 3e-6 * setup.memory_bytes + 2e-3 * outcomes + 5e-4 * environment.estimates() + 4e-5 * traced) * attempt
 
 
 def group(setup: Setup) -> str | None:

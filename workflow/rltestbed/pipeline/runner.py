@@ -23,7 +23,7 @@ from rltestbed.pipeline.lock import take_lock
 from rltestbed.pipeline.plan import Plan
 from rltestbed.pipeline.receipts import experiment_of
 from rltestbed.pipeline.terminal import Terminal
-from rltestbed.pipeline.worker import run_script
+from rltestbed.pipeline.worker import load_scripts, load_simulation, run_script
 from rltestbed.pipeline.workers import Workers
 from rltestbed.simulation.job import Setup
 
@@ -46,13 +46,17 @@ class Runner:
         return prepared if prepared and prepared.study.source == source else cls(source)
 
     def warm_up(self, cores: int) -> None:
-        """Workers import while Snakemake plans: one the compiler, and another what tables and figures need."""
-        self.workers.size = cores
-        if not self.workers.workers and self.plan.outdated:
-            draws = any(name.startswith("figures/") for step in self.plan.outdated for name in step.files)
-            later = ("summarise", "plot", "describe") if draws else ("describe",)
-            for scripts in ([("simulate",), later] if self.plan.runs else [later])[:cores]:
-                self.workers.preload(*scripts)
+        """While Snakemake plans, one worker compiles the first loop, and another imports what the report needs."""
+        plan, workers = self.plan, self.workers
+        workers.size = cores
+        if workers.workers or not plan.outdated:
+            return
+        if path := next(iter(plan.runs), None):
+            workers.prepare(load_simulation, Path(path).parts[-3], path, scripts=("simulate",))
+        if len(workers.workers) < cores:
+            draws = any(name.startswith("figures/") for step in plan.outdated for name in step.files)
+            scripts = ("summarise", "describe", "report", *["plot"] * draws)
+            workers.prepare(load_scripts, *scripts, scripts=scripts)
 
     def try_out(self, patience: float | None = None) -> None:
         """Run the trials that can still find a fault. With `patience`, give up on one that takes more seconds."""

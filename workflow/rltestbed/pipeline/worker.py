@@ -1,6 +1,7 @@
 """What runs inside a worker process, or inside a cluster's job."""
 
 import gc
+import io
 import os
 import pickle
 import queue
@@ -11,6 +12,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +22,7 @@ from rltestbed.config.study import Source, build_study
 from rltestbed.core.errors import StudyError
 from rltestbed.pipeline.layout import Layout
 from rltestbed.pipeline.paths import SCRIPTS
+from rltestbed.simulation.job import Job
 
 LOADED_LATE = {"plot": ["matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf", "fontTools.subset"]}
 
@@ -39,7 +42,16 @@ def run_script(layout: Layout, script: str, log: str, *arguments: object) -> Non
     Path(log).write_text(f"{time.perf_counter() - started:.4f} seconds\n", encoding="utf-8")
 
 
-def preload(layout: Layout, *scripts: str) -> None:
+def load_simulation(layout: Layout, experiment: str, path: str) -> None:
+    """One step of this job, which compiles its loop or loads it."""
+    from rltestbed.simulation.run import run_job
+
+    main_of("simulate")
+    if not (setup := layout.run_files[experiment][path].setup).plugin_files():  # users' code waits for its trial
+        run_job(Job(replace(setup, protocol=replace(setup.protocol, length=1, runs=1, record_runs=0)), 0), io.BytesIO())
+
+
+def load_scripts(layout: Layout, *scripts: str) -> None:
     for script in scripts:
         main_of(script)
         for module in LOADED_LATE.get(script, []):

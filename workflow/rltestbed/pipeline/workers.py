@@ -11,7 +11,6 @@ from contextlib import suppress
 
 from rltestbed.core.errors import StudyError
 from rltestbed.pipeline.layout import Layout
-from rltestbed.pipeline.worker import preload
 
 ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 START = """import signal, sys
@@ -72,13 +71,13 @@ class Workers:
             notice.cancel()
             self._give_back(worker)
 
-    def preload(self, *scripts: str) -> None:
-        """Have a worker import what these scripts need, and do not wait for it."""
+    def prepare(self, function: Callable, *arguments: object, scripts: tuple[str, ...]) -> None:
+        """Have a worker load what these scripts need, and do not wait for it."""
         worker = self._take(*scripts)
 
         def load() -> None:
             with suppress(StudyError):  # the first job will meet the same fault
-                worker.call(preload, scripts)
+                worker.call(function, arguments)
             self._give_back(worker)
 
         threading.Thread(target=load, daemon=True).start()

@@ -69,7 +69,7 @@ class Pipeline:
         return [self._newest_file] if not self.in_job and path in self.runner.plan.runs and Path(path).exists() else []
 
     def priority(self, wildcards: Any) -> int:
-        """One job of each compiled loop goes first, so that workers compile side by side and not for each other."""
+        """One job of each compiled loop goes first, so that workers do not compile the same one."""
         return int(not self.in_job and self._run_file(wildcards) in self._first_of_each_loop)
 
     def minutes(self, wildcards: Any, attempt: int) -> int | None:
