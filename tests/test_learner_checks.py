@@ -10,10 +10,24 @@ from hypothesis import strategies as st
 from helpers import CLIFF, PROJECT, epsilon, experiment_of
 from rltestbed.analysis.convergence import convergence
 from rltestbed.analysis.learner_checks import checks_table
+from rltestbed.analysis.trials import check_learner
 
 PLANTED = PROJECT / "tests/data/planted_faults.py"
 NUMBERS = {name: value for name, value in runpy.run_path(str(PLANTED)).items() if name.isupper()}
 FAULTS = [name for name, number in NUMBERS.items() if number > 0]
+Q_LEARNING = """
+import numpy as np
+def train(env, episodes, discount, rng):
+    q = np.zeros((env.observation_space.n, env.action_space.n))
+    for _ in range(episodes):
+        (s, _), over = env.reset(), False
+        while not over:
+            a = rng.choice(np.flatnonzero((q[s] == q[s].max()) | (rng.random() < 0.2)))
+            following, reward, ended, cut_off, _ = env.step(a)
+            q[s, a] += 0.5 * (reward + discount * q[following].max() * (not ended) - q[s, a])
+            s, over = following, ended or cut_off
+    return q
+"""
 
 
 def checks(agent, plugin=PLANTED, **keys):
@@ -81,6 +95,39 @@ def test_a_learner_that_declares_no_limit_is_untested(tmp_path):
 def test_built_in_learners_have_no_rows():
     found = checks(epsilon(0.1, learner="sarsa", step_size=0.5))
     assert (len(found), list(found)) == (0, ["agent", "verdict", "detail"])
+
+
+@pytest.mark.parametrize(
+    ("agent", "verdicts"),
+    [
+        ({"algorithm": "shown", "fault": [0, 1, 2, 3, 4, 5]}, ["passes", *["fails"] * 5]),
+        ({"algorithm": "shown", "epsilon": [0, 1]}, ["untested", "passes"]),
+        ({"algorithm": "shown", "alpha": 1e-7}, ["untested"]),
+        ({"algorithm": "hidden", "fault": [0, 1]}, ["passes", "untested"]),
+    ],
+)
+def test_a_whole_algorithm_fails_only_where_its_settings_are_no_excuse(agent, verdicts):
+    assert checks(agent, PLANTED.with_name("planted_algorithms.py"), discount=0.9).verdict.tolist() == verdicts
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        {"learner": "monte_carlo"},
+        {"learner": "sarsa_lambda", "lambda": 0.9},
+        {"learner": "dyna_q", "planning_steps": 5},
+    ],
+)
+def test_learners_of_other_kinds_pass_too(agent):
+    ((job,),) = experiment_of(CLIFF, epsilon(0.1, step_size=0.5, **agent), episodes=1, discount=1).jobs.values()
+    assert check_learner(job.setup).verdict == "passes"
+
+
+def test_a_plain_function_is_held_to_the_learner_that_it_names(tmp_path):
+    (file := tmp_path / "mine.py").write_text(Q_LEARNING)
+    for learner, verdict in ("q_learning", "passes"), ("sarsa", "fails"), (None, "untested"):
+        agent = {"python": f"{file}:train", "learner": learner}
+        assert checks_table(experiment_of(CLIFF, agent, episodes=5, discount=1)).verdict.tolist() == [verdict]
 
 
 def outcomes(errors_at, trials, seed):

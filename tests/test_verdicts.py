@@ -10,6 +10,8 @@ from rltestbed.config.study import Source, build_study
 from rltestbed.report import checks
 from rltestbed.report.results import Results
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*fails its check")
+
 DECAYING = {"start": 1, "power": 0.7}
 LOOP = mdp({"s": {"a": [{"to": "s", "reward": 1}], "b": [{"to": "s", "reward": 1}]}})
 FAULTY = PROJECT / "examples/faulty_sarsa.py"
@@ -129,6 +131,50 @@ def test_no_built_in_learner_is_accused_whatever_its_step_size():
     values = simulate(problem, {"a": agent}, discount=0.9, steps=20_000, seeds=1, runs_per_seed=40).q_values
     assert {"matches", "differs"} <= set(values.verdict)
     assert "possible fault" not in set(values.reason)
+
+
+def test_a_fixed_point_follows_the_floor_and_is_not_expected_before_it():
+    loops = mdp({"s": {"a": [{"to": "s", "reward": 4}], "b": [{"to": "s"}]}})
+    schedule = {"start": 1, "decay": [0.9, 0.9999999], "end": 0.5}
+    agent = epsilon(schedule, learner="sarsa", step_size=DECAYING)
+    values = results_of(loops, {"a": agent}, steps=20_000, discount=0.5).tables.q_values
+    assert values.fixed_point.tolist() == pytest.approx([7, 3] * 2)  # a is taken 3 times in 4, so V = 3 / (1 - γ)
+    assert values.reason.tolist() == ["", "", "still exploring", "still exploring"]
+
+
+def test_monte_carlo_that_has_yet_to_finish_an_episode_is_not_accused():
+    agent = epsilon(0.5, learner="monte_carlo", step_size=DECAYING)
+    results = results_of(LOOP, {"a": agent}, steps=5000, discount=0.1)
+    assert set(results.tables.q_values.reason) == {"too little learning"}
+
+
+def test_dyna_q_is_said_to_be_biased_on_a_stochastic_problem_only():
+    gamble = mdp({"s": {a: [{"to": "s", "noise": 3}] for a in "ab"}})
+    agents = {"a": q_learning(DECAYING, learner="dyna_q", planning_steps=5)}
+    biased, sound = (results_of(problem, agents, steps=2000, discount=0.5) for problem in (gamble, LOOP))
+    assert set(biased.tables.q_values.reason) == {"biased model"}
+    assert "model of last outcomes is biased" in checks.summary(biased)
+    assert checks.summary(sound) == "All 2 Q-values match their exact limits."
+
+
+def test_an_optimist_is_judged_by_its_policy_and_its_optimism():
+    fork = mdp({"s": {"good": [{"to": "s", "reward": 1}], "bad": [{"to": "s"}]}})
+    results = results_of(fork, {"a": {"algorithm": "ucbvi"}}, runs=5, episodes=300, horizon=2)
+    values = results.tables.q_values
+    assert values.state.tolist() == ["s @ 0", "s @ 0", "s @ 1", "s @ 1"]
+    assert sorted(values.optimal) == [0, 1, 1, 2]
+    assert set(values.optimistic) == {1}  # with no chance, the model is exact and the bonus only adds
+    assert "final greedy policy is worth" in checks.summary(results)
+    assert "stayed optimistic" in checks.details(results)
+    assert not list(checks.warnings(results))
+
+
+def test_an_agent_with_no_q_table_gets_the_rest():
+    plugins = [PROJECT / "tests/data/planted_algorithms.py"]
+    results = results_of(LOOP, {"a": {"algorithm": "hidden"}}, plugins, steps=100, discount=0.5)
+    assert results.tables.q_values.empty
+    assert checks.summary(results).endswith("No agent has a Q table to hold against the exact values.")
+    assert "the exact value from the start is 2 for the optimal policy" in checks.details(results)
 
 
 @pytest.fixture(scope="module")

@@ -21,8 +21,11 @@ class Convergence(NamedTuple):
     worst: int  # the value with the largest error
 
 
-def convergence(errors_by_length: Iterable[np.ndarray], tolerance: float) -> Convergence:
-    """Each array has a row for each run. The next is asked for only if those so far do not decide."""
+def convergence(errors_by_length: Iterable[np.ndarray], tolerance: float, patience: int = 3) -> Convergence:
+    """Each array has a row for each run. The next is asked for only if those so far do not decide.
+
+    A miss takes at least `patience` lengths.
+    """
     seen = []
     for errors in errors_by_length:
         seen.append(errors)
@@ -33,7 +36,7 @@ def convergence(errors_by_length: Iterable[np.ndarray], tolerance: float) -> Con
         if (gap + moments.half_width() <= tolerance).all():
             return Convergence("reached", worst)
         outside = (gap - moments.half_width(FALSE_ALARM))[worst] > tolerance
-        if outside and len(seen) >= 3 and _has_settled(*(each[:, worst] for each in seen[-3:])):
+        if outside and len(seen) >= patience and _has_settled(*(each[:, worst] for each in seen[-3:])):
             return Convergence("missed", worst)
     return Convergence("still closing" if outside else "borderline", worst)
 

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from rltestbed.agents.agent import Agent
+from rltestbed.agents.algorithm import Algorithm
+from rltestbed.agents.mdp_agent import MdpAgent
+from rltestbed.agents.schedule import Schedule
 from rltestbed.analysis.long_run import declared_limit
 from rltestbed.analysis.reasons import FAULT, is_stochastic
 from rltestbed.analysis.statistics import Moments
 from rltestbed.exact.model import Model, reachable
 from rltestbed.exact.policies import policy_values
+from rltestbed.simulation.protocol import Protocol
 
 FEW_VISITS, TOO_MANY_RUNS = 30, 0.02
 SURELY_MOVING, PERHAPS_MOVING = 0.03, 0.1  # movement in the second half of the run, as a share of the gap
@@ -22,9 +25,8 @@ class Evidence:
     """Each array has a number for each pair."""
 
     model: Model
-    agent: Any
-    discount: float
-    steps: float  # in a run, on average
+    agent: Algorithm
+    protocol: Protocol
     mean: np.ndarray
     target: np.ndarray
     sources: np.ndarray  # the policy whose pairs' values enter the targets
@@ -52,9 +54,13 @@ class Evidence:
         yield self.unmoved & ~self.outside, "never moved"
         yield self.starved, "too few visits"
         yield ~self.outside, "too few runs"
-        yield not isinstance(self.agent, Agent), "own update"
+        if isinstance(self.agent, MdpAgent):
+            yield from self._obstacles_of_settings(self.agent)
+        else:
+            yield True, "own update"
 
-        agent, step_size = self.agent, self.agent.estimator.step_size
+    def _obstacles_of_settings(self, agent: MdpAgent) -> Iterator[tuple[Any, str]]:
+        step_size = agent.estimator.step_size
         yield agent.learner.assumes_determinism and is_stochastic(self.model.table), "biased model"
         yield step_size.decays and not 0 < step_size.power <= 1, "step size decays too fast"
         leads_to_starved = self._leads_to_starved()
@@ -63,11 +69,11 @@ class Evidence:
         yield leads_to_starved, "too few visits"
 
         gap, moved, margin = np.abs(self.mean - self.target), np.abs(self.movement.mean), self.movement.half_width()
-        slow = self._gap_if_correct() > gap / 2
+        slow = self._gap_if_correct(agent) > gap / 2
         yield moved - margin > np.where(slow, 0, SURELY_MOVING * gap), "still moving"
         yield slow, "too little learning"
         yield step_size.power <= 0.5, "step size decays too slowly"
-        yield bool(agent.learner.on_policy) and agent.rule.greedy_in_the_limit(), "still exploring"
+        yield bool(agent.learner.on_policy) and self._rule_is_changing(agent), "still exploring"
         yield moved + margin > PERHAPS_MOVING * gap, "still moving"
 
     def _leads_to_starved(self) -> np.ndarray:
@@ -77,16 +83,28 @@ class Evidence:
         upstream = reachable(graph.T, model.total(self.starved & (self.sources > 0)) > 0)
         return model.transitions @ upstream > 0
 
-    def _gap_if_correct(self) -> np.ndarray:
+    def _gap_if_correct(self, agent: MdpAgent) -> np.ndarray:
         """A correct learner's first gap shrinks like exp(-Σα / H), where H is how many steps its values look ahead."""
-        estimator, model = self.agent.estimator, self.model
-        ahead = np.abs(policy_values(model, self.sources, self.discount, np.ones(model.pairs))).max()
+        estimator, step_size, model = agent.estimator, agent.estimator.step_size, self.model
+        ahead = np.abs(policy_values(model, self.sources, self.protocol.discount, np.ones(model.pairs))).max()
         least_visited = np.min(self.visits, where=~self.starved & (self.sources >= 0.01), initial=np.inf)
-        visits = np.maximum(np.minimum(self.visits, least_visited), 1)
-        if getattr(estimator.step_size, "per", "visit") == "visit":
-            n = np.geomspace(1, visits.max(), 200)
-            alphas = [estimator.step_size.at(each + estimator.initial_count) for each in n]
-            total = np.interp(visits, n, np.cumsum(np.diff(n, prepend=0) * alphas))
+        updates = np.minimum(self.visits, least_visited)
+        if not agent.learner.one_step:  # it may update a pair only once an episode
+            updates = np.minimum(updates, self._fewest_episodes())
+        if step_size.per == "visit":
+            n = np.geomspace(1, max(updates.max(), 1), 200)
+            alphas = [step_size.value(each + estimator.initial_count) for each in n]
+            total = np.interp(updates, n, np.cumsum(np.diff(n, prepend=0) * alphas), left=0)
         else:
-            total = visits * estimator.step_size.at(self.steps)  # a lower bound
+            total = updates * step_size.value(self.visits.sum())  # a lower bound
         return np.abs(estimator.initial_value - self.target).max() * np.exp(-total / ahead)
+
+    def _rule_is_changing(self, agent: MdpAgent) -> bool:
+        """Whether it was still short of its limit in the second half of the run."""
+        counts = {"visit": self.visits.min(), "step": self.visits.sum(), "episode": self._fewest_episodes()}
+        schedules = [setting for _, setting in agent.rule if isinstance(setting, Schedule)]
+        above_floor = any(each.value(max(counts[each.per] / 2, 1)) != each.limit for each in schedules)
+        return above_floor or agent.rule.greedy_in_the_limit()
+
+    def _fewest_episodes(self) -> int:
+        return self.protocol.length if self.protocol.episodic else self.protocol.length // self.protocol.cut_off

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rltestbed.agents.agent import Agent
+from rltestbed.agents.function import FunctionAgent
 from rltestbed.analysis.convergence import Check
 from rltestbed.config.experiment import Experiment
 from rltestbed.core.errors import StudyError
@@ -20,7 +21,8 @@ def checks_table(experiment: Experiment) -> pd.DataFrame:
     done: dict[object, Check] = {}
     rows = []
     for entrant, (job, *_) in experiment.jobs.items():
-        if (agent := entrant.agent).is_checked():
+        agent = entrant.agent
+        if agent.is_checked() and (experiment.is_mdp or agent.converges_to or "learner" in agent.settings()):
             key = (type(agent.learner), repr(agent.learner)) if isinstance(agent, Agent) else entrant
             if key not in done:
                 done[key] = _check(job.setup)
@@ -41,14 +43,16 @@ def _check(setup: Setup) -> Check:
 
 def _test(setup: Setup) -> Check:
     """Imports come late, so that an experiment with nothing to check waits for none of them."""
-    if hasattr(setup.agent, "learner_name"):
+    if isinstance(setup.agent, FunctionAgent):
         return _check_function(setup.agent)
     from rltestbed.analysis.trials import check_algorithm, check_learner
 
     return check_learner(setup) if isinstance(setup.agent, Agent) else check_algorithm(setup)
 
 
-def _check_function(agent: Any) -> Check:
+def _check_function(agent: FunctionAgent) -> Check:
+    if agent.learner_name is None:
+        return Check("untested", "It does not say what it is meant to be. Give it a `learner` to have it checked.")
     from rltestbed.checking.check import check
 
     def train(env: Any) -> Any:

@@ -42,7 +42,9 @@ class MdpTables:
         """What must see each batch of this agent's runs."""
         agent, rule = entrant.agent, entrant.agent.rule if isinstance(entrant.agent, Agent) else None
         if (key := (declared_limit(agent), type(rule), repr(rule))) not in self.fixed_points:
-            self.fixed_points[key] = limit_values(self.model, agent, self.protocol.discount)
+            self.fixed_points[key] = limit_values(
+                self.model, agent, self.protocol.discount, self.experiment.keys.compiled
+            )
         self.checks[entrant.name] = QCheck(self.experiment, agent, self.fixed_points[key])
         return self.checks[entrant.name].add
 

@@ -1,11 +1,12 @@
 """Holds one agent's Q-values against the exact solution."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from rltestbed.agents.agent import Agent
+from rltestbed.agents.algorithm import Algorithm
+from rltestbed.agents.function import FunctionAgent
 from rltestbed.analysis.diagnosis import FEW_VISITS, TOO_MANY_RUNS, Evidence
 from rltestbed.analysis.long_run import (
     declared_limit,
@@ -31,7 +32,7 @@ def at_stake(model: Model, q: np.ndarray, policy: np.ndarray, discount: float) -
 class QCheck:
     """Takes an agent's runs a batch at a time, so that memory does not grow with runs × pairs."""
 
-    def __init__(self, experiment: Experiment, agent: Any, solutions: list[np.ndarray]) -> None:
+    def __init__(self, experiment: Experiment, agent: Algorithm, solutions: list[np.ndarray]) -> None:
         self.experiment, self.agent, self.discount = experiment, agent, experiment.protocol.discount
         self.model, self.optimum = model_of(experiment.table), optimum(experiment.table, self.discount)
         self.first_value = agent.estimator.initial_value if isinstance(agent, Agent) else 0.0
@@ -55,12 +56,8 @@ class QCheck:
             self.movement += Moments.of(runs["q_change"].astype(float))
         if "q_path" in runs:
             self.paths.append(runs["q_path"].reshape(len(runs["q_path"]), -1, self.model.pairs))
-        if self.claims_optimism:
+        if self.agent.optimistic:
             self.optimistic_runs += (runs["q"] >= self.optimum.q - self.tolerance).sum(axis=0)
-
-    @property
-    def claims_optimism(self) -> bool:
-        return getattr(self.agent, "optimistic", False)
 
     @property
     def nearest(self) -> int:
@@ -85,7 +82,7 @@ class QCheck:
     def limit_policy(self) -> np.ndarray | None:
         if not self.solutions or not has_limit_policy(self.agent):
             return None
-        return limit_policy(self.model, self.agent, self.solutions[self.nearest])
+        return limit_policy(self.model, self.agent, self.solutions[self.nearest], self.experiment.keys.compiled)
 
     def values(self) -> dict[str, np.ndarray]:
         target, interval, tolerance = self.targets[self.nearest], self.q.interval(), self.tolerance
@@ -98,8 +95,7 @@ class QCheck:
         evidence = Evidence(
             self.model,
             self.agent,
-            self.discount,
-            steps=visits.sum(),
+            self.experiment.protocol,
             mean=self.q.mean,
             target=target,
             sources=self.sources[self.nearest],
@@ -118,20 +114,20 @@ class QCheck:
             "reason": evidence.reasons(matches),
             "tolerance": tolerance,
             "fixed_points": len(self.solutions),
-            "optimistic": self.optimistic_runs / self.q.count if self.claims_optimism else np.nan,
+            "optimistic": self.optimistic_runs / self.q.count if self.agent.optimistic else np.nan,
         }
         return {name: np.broadcast_to(column, self.model.pairs) for name, column in columns.items()}
 
     def _promised(self) -> np.ndarray:
         """Optimistic and sampled values stay high, or vague, wherever the algorithm has no need to look again."""
-        if hasattr(self.agent, "converges_to") and not isinstance(self.agent, Agent):
-            return used_by_optimal_play(self.model, self.optimum)
-        return np.ones(self.model.pairs, bool)
+        if isinstance(self.agent, Agent | FunctionAgent):
+            return np.ones(self.model.pairs, bool)
+        return used_by_optimal_play(self.model, self.optimum)
 
     def _bootstrapped_from(self, target: np.ndarray) -> np.ndarray:
         """The policy whose pairs' values enter the targets, once the values are right."""
-        if self.solutions and declared_limit(self.agent) == "on_policy":
-            return limit_policy(self.model, self.agent, target)
+        if self.solutions and has_limit_policy(self.agent) and declared_limit(self.agent) == "on_policy":
+            return limit_policy(self.model, self.agent, target, self.experiment.keys.compiled)
         return self.model.evenly(self.optimum.is_optimal)
 
     def over_time(self) -> dict[str, np.ndarray]:

@@ -19,7 +19,7 @@ REASONS = {  # why an experiment cannot tell
     "still moving": "the values have not been shown to settle",
     "too little learning": "the step sizes add up to too little so far",
     "step size decays too slowly": "the step size decays too slowly for its bias to have faded",
-    "still exploring": "the rule has not yet become greedy",
+    "still exploring": "the rule is still changing, and an on-policy learner's values follow it",
 }
 
 

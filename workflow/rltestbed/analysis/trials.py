@@ -8,18 +8,21 @@ from typing import Any
 import numpy as np
 
 from rltestbed.agents.agent import Agent
+from rltestbed.agents.algorithm import Algorithm
 from rltestbed.agents.estimator import Estimator
 from rltestbed.agents.exploration.epsilon_greedy import EpsilonGreedy
 from rltestbed.agents.learner import Learner
 from rltestbed.agents.mdp_agent import MdpAgent
 from rltestbed.analysis.check_problems import Ladder, Loops
 from rltestbed.analysis.convergence import Check, convergence
-from rltestbed.analysis.long_run import used_by_optimal_play
+from rltestbed.analysis.long_run import declared_limit, used_by_optimal_play
+from rltestbed.core.numbers import counted
 from rltestbed.environments.environment import Mdp
 from rltestbed.exact.fixed_points import fixed_points
 from rltestbed.exact.model import model_of
 from rltestbed.exact.optimal import optimum
-from rltestbed.simulation.job import Job, Protocol, Setup
+from rltestbed.simulation.job import Job, Setup
+from rltestbed.simulation.protocol import Protocol
 from rltestbed.simulation.run import run_job
 from rltestbed.simulation.runfile import Columns, RunFile
 
@@ -33,15 +36,18 @@ LIMITS = {False: "Q*", True: "its own policy's values"}  # by `on_policy`
 class Trial:
     """One agent on one problem, in ever longer runs."""
 
-    def __init__(self, agent: Any, problem: Mdp, compiled: bool, discount: float, cut_off: int, staged: bool = False):
+    def __init__(
+        self, agent: Algorithm, problem: Mdp, compiled: bool, discount: float, cut_off: int, staged: bool = False
+    ):
         keys: dict[str, Any] = {"length": 1, "runs": RUNS, "final_fraction": 0.1, "record_runs": 0}
         protocol = Protocol(episodic=staged, discount=discount, cut_off=cut_off, horizon=cut_off * staged, **keys)
         self.setup = Setup(problem, agent, protocol, compiled=compiled)
         self.model, self.discount = model_of(self.setup.table), discount
+        self.lengths = LENGTHS if compiled else UNCOMPILED_LENGTHS
         self.optimum = optimum(self.model.table, discount)
 
     def lengthen(self) -> Iterator[Columns]:
-        for steps in LENGTHS if self.setup.compiled else UNCOMPILED_LENGTHS:
+        for steps in self.lengths:
             protocol = replace(self.setup.protocol, length=steps // max(self.setup.protocol.horizon, 1))
             self.after = f"After {protocol.length:,} {'episodes' if protocol.episodic else 'steps'} on a test problem"
             run_job(Job(replace(self.setup, protocol=protocol), seed=0), file := io.BytesIO())
@@ -49,7 +55,9 @@ class Trial:
             yield self.runs
 
     def judge(self, errors: Callable[[Columns], np.ndarray], tolerance: float, shown: Callable[[int], str]) -> Check:
-        outcome, worst = convergence(map(errors, self.lengthen()), tolerance)
+        # An algorithm may wait for many tries before it learns, as R-max does, so it gets the longest runs.
+        patience = 3 if isinstance(self.setup.agent, Agent) else len(self.lengths)
+        outcome, worst = convergence(map(errors, self.lengthen()), tolerance, patience)
         evidence = f"{self.after}, {shown(worst)}"
         return {
             "reached": Check("passes", ""),
@@ -131,8 +139,8 @@ def _clue(trial: Trial, earlier: list[Check]) -> str:
 
 def check_algorithm(setup: Setup) -> Check:
     """It keeps its settings. So the problem is deterministic, where even a constant step size converges."""
-    agent: Any = setup.agent
-    if agent.converges_to is None:
+    agent = setup.agent
+    if declared_limit(agent) is None:
         return Check("untested", "It declares no limit. If it should reach the optimum, set converges_to = 'optimal'.")
     if not isinstance(setup.environment, Mdp):
         return Check("untested", "A whole algorithm is tested only where it is used on an MDP.")
@@ -164,6 +172,9 @@ def check_algorithm(setup: Setup) -> Check:
         )
         return Check("passes", f"With its own settings it learns {what} on a deterministic test problem.")
     if (least := trial.runs["visits"][:, used].min()) < AMPLE_VISITS and not trial.runs["overflowed"].any():
-        cause = f"one run took an optimal action only {least} times"
+        cause = f"one run had taken an optimal action {counted(least, 'time')}"
         return Check("untested", f"With these settings it explores too little to be judged. {trial.after}, {cause}.")
+    if "q" not in trial.runs:
+        advice = "Choices alone cannot tell a slow algorithm from a faulty one: define `values`."
+        return Check("untested", f"{trial.after}, {shown(int(errors(trial.runs).mean(axis=0).argmax()))}. {advice}")
     return Check("fails", f"It does not reach the optimum. {check.detail}") if check.verdict == "fails" else check

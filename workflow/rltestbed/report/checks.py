@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from rltestbed.agents.agent import Agent
+from rltestbed.agents.mdp_agent import MdpAgent
 from rltestbed.analysis.ceilings import CeilingTest, ceiling_tests
 from rltestbed.analysis.reasons import FAULT, REASONS, TOLERANCE, is_stochastic
 from rltestbed.core.numbers import counted, number
@@ -52,7 +52,7 @@ def details(results: Results) -> str:
     else:
         blocks.append(" ".join([*_ceilings_kept(results), *_bandit_yardsticks(results)]))
     agents = [results.entrants[name].agent for name in results.contenders[:MOST_ROWS]]
-    blocks += map(text, dict.fromkeys(agent.remark() for agent in agents if hasattr(agent, "remark")))
+    blocks += map(text, dict.fromkeys(agent.remark() for agent in agents))
     return "\n\n".join(filter(None, blocks))
 
 
@@ -94,7 +94,26 @@ def _values_judged(results: Results) -> Iterator[str]:
     if q_values.empty:
         yield "No agent has a Q table to hold against the exact values."
         return
-    reasons = q_values.reason[q_values.agent.isin(results.contenders)]
+    q_values = q_values[q_values.agent.isin(results.contenders)]
+    undeclared = q_values.reason == "no declared limit"
+    if not undeclared.all():
+        yield from _tally(q_values.reason[~undeclared])
+    if undeclared.any():
+        yield from _greedy_policies(results, list(q_values.agent[undeclared].unique()))
+
+
+def _greedy_policies(results: Results, agents: list[str]) -> Iterator[str]:
+    """What is left to judge of a table that does not aim at any exact values."""
+    means = [results.summary[agent, "greedy_value"].mean for agent in agents]
+    if means := [mean for mean in means if not math.isnan(mean)]:
+        worth = " to ".join(dict.fromkeys([number(min(means)), number(max(means))]))
+        best = number(results.reference("optimal_value") or 0.0)
+        policies = "policy is" if len(agents) == 1 else "policies are"
+        yield f"No exact Q-values are promised by {_names(results, agents)},"
+        yield f"whose final greedy {policies} worth {worth}, against {best} at best."
+
+
+def _tally(reasons: pd.Series) -> Iterator[str]:
     matching, faulty, unjudged = (reasons == "").sum(), (reasons == FAULT).sum(), reasons[reasons.isin(REASONS)]
     if matching == len(reasons):
         yield f"All {matching:,} Q-values match their exact limits."
@@ -109,8 +128,9 @@ def _values_judged(results: Results) -> Iterator[str]:
 
 def _biased_models(results: Results) -> Iterator[str]:
     agents = {name: results.entrants[name].agent for name in results.contenders}
-    trusting = [name for name, agent in agents.items() if isinstance(agent, Agent) and agent.learner]
-    trusting = [name for name in trusting if agents[name].learner.assumes_determinism]
+    trusting = [
+        name for name, each in agents.items() if isinstance(each, MdpAgent) and each.learner.assumes_determinism
+    ]
     if trusting and is_stochastic(results.experiment.table):
         yield f"This problem is stochastic, so a model of last outcomes is biased: {_names(results, trusting)}."
 
