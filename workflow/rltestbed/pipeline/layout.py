@@ -12,6 +12,7 @@ from rltestbed.config.study import Study
 from rltestbed.core.digests import digest, package_digest
 from rltestbed.core.plugins import code_of, load_plugin
 from rltestbed.environments.environment import Mdp
+from rltestbed.pipeline.fonts import fonts_of
 from rltestbed.pipeline.paths import PACKAGE, SCRIPTS
 from rltestbed.pipeline.receipts import STATE, Step, checksum
 from rltestbed.simulation.job import Job
@@ -105,9 +106,9 @@ class Layout:
         yield "tables", key(set() if keys.appendix else WORDS | {"figures"}, appendix), self.tables(name)
         yield "section", key(set(), appendix), [self.section(name), self.latex(name)]
         claimed = sorted({agent for claim in keys.claims for agent in (claim.agent, claim.beats) if agent})
+        drawn = key(WORDS | {"figures", "claims", "appendix"}, claimed, fonts_of(experiment))
         for figure in figure_keys(experiment):
-            drawn = key(WORDS | {"figures", "claims", "appendix"}, claimed, repr(figure))
-            yield f"figure {figure.name}", drawn, self.figure(name, figure.name)
+            yield f"figure {figure.name}", digest(drawn, repr(figure)), self.figure(name, figure.name)
 
 
 def users_appendix(experiment: Experiment) -> Path | None:

@@ -4,7 +4,7 @@ Each check imports what it needs, as most studies need none of them.
 """
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextvars import copy_context
 from functools import partial
@@ -14,7 +14,6 @@ from rltestbed.agents.function import FunctionAgent
 from rltestbed.config.experiment import Experiment
 from rltestbed.core.errors import StudyError, under
 from rltestbed.core.plugins import load_plugin
-from rltestbed.environments.environment import Bandit, Mdp
 from rltestbed.pipeline.layout import Layout, users_appendix
 from rltestbed.simulation.job import Job, Setup
 
@@ -92,27 +91,3 @@ def _run_briefly(setup: Setup) -> None:
     from rltestbed.simulation.trial import try_briefly
 
     try_briefly(setup)
-
-
-def font_warning(experiments: Iterable[Experiment]) -> str | None:
-    text = "".join(name for experiment in experiments for name in _names(experiment))
-    # Latin, Greek, Cyrillic, punctuation and subscripts are in Matplotlib's own font.
-    unusual = "".join(sorted({letter for letter in text if letter > "\u052f" and not "\u2010" <= letter <= "\u208e"}))
-    if not unusual:
-        return None
-    from rltestbed.figures.fonts import fonts_for
-
-    if missing := fonts_for(unusual)[1]:
-        return (
-            f"Warning: no installed font has the characters {missing[:20]}, so figures show boxes for them. Install "
-            "one that does (for Chinese, Japanese or Korean: fonts-noto-cjk), and run again with --forcerun plot."
-        )
-    return None
-
-
-def _names(experiment: Experiment) -> list[str]:
-    environment, labels = experiment.environment, [entrant.label for entrant in experiment.entrants]
-    if isinstance(environment, Mdp):
-        return [*labels, *environment.table.states, *environment.table.actions]
-    assert isinstance(environment, Bandit)
-    return [*labels, *environment.arm_names()]

@@ -40,7 +40,10 @@ def megabytes(setup: Setup, attempt: int) -> int:
     environment, protocol = setup.environment, setup.protocol
     outcomes = len(environment.table.to) if isinstance(environment, Mdp) else 0
     traced = protocol.record_runs * len(protocol.recorded_times()) * (2 * environment.estimates() + 2)
-    return math.ceil(800 + 3e-6 * setup.memory_bytes + 2e-3 * outcomes + 5e-4 * environment.estimates() + 4e-5 * traced) * attempt
+    return (
+        math.ceil(800 + 3e-6 * setup.memory_bytes + 2e-3 * outcomes + 5e-4 * environment.estimates() + 4e-5 * traced)
+        * attempt
+    )
 
 
 def group(setup: Setup) -> str | None:

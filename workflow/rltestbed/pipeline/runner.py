@@ -18,6 +18,7 @@ from rltestbed.config.experiment import Experiment
 from rltestbed.config.study import Source, build_study
 from rltestbed.core.errors import under
 from rltestbed.pipeline import folder, preflight
+from rltestbed.pipeline.fonts import font_warning
 from rltestbed.pipeline.layout import Layout, users_appendix
 from rltestbed.pipeline.lock import take_lock
 from rltestbed.pipeline.plan import Plan
@@ -71,7 +72,7 @@ class Runner:
                 if not pending.isdisjoint(trial.jobs):
                     plugin = _plugin_in(experiment.name, [trial.setup] if trial.setup else [], trial.keys[-1])
                     trials[experiment.name, plugin].append(number)
-        if warning := preflight.font_warning(experiments):
+        if warning := font_warning(experiments):
             self.terminal.say(warning)
         with ThreadPoolExecutor(self.workers.size) as threads:
             results = [threads.submit(self._try, *key, numbers) for key, numbers in trials.items()]

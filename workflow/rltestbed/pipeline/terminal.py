@@ -15,6 +15,7 @@ CHATTER = (
     "Shutting down",
     "Exiting because",
     "Elapsed",
+    "MinJobAge",  # slurm.py makes this warning needless
 )
 EVENTS = {"workflow_started", "run_info", "resources_info", "job_info", "group_info", "job_started", "job_finished"}
 
