@@ -107,7 +107,7 @@ class MdpMeasures(Measures):
         if self.protocol.horizon or np.isnan(self.best[-1]):
             return
         if self.protocol.episodic:
-            earned, curve, factor = runs["return"], curves["total_reward"], 1.0
+            earned, curve, factor = runs["return"], curves["total_reward"], np.ones(len(self.times))
         else:
             earned, curve, factor = runs["reward"], curves["mean_reward"], self.times.astype(float)
         regret = self.best[-1] - earned * self.protocol.length

@@ -72,11 +72,12 @@ class Moments:
         mean, half_width = self.mean, self.half_width()
         low, high = mean - half_width, mean + half_width
         if possible is not None:
-            crowded = self.sd >= np.minimum(mean - possible.low, possible.high - mean)
-            widen = tied | crowded | (self.sd <= ROUNDOFF * np.abs(mean))
-            (down, up), chance = possible.reach(mean), unseen_chance(self.count)
-            low = np.where(widen, np.maximum(low - chance * down, np.minimum(possible.low, mean)), low)
-            high = np.where(widen, np.minimum(high + chance * up, np.maximum(possible.high, mean)), high)
+            room = np.maximum(np.minimum(mean - possible.low, possible.high - mean), np.finfo(float).tiny)
+            crowded = np.interp(np.minimum(self.sd, room) / room, [0.8, 1], [0, 1])  # gradual, so that no band jumps
+            weight = np.where(tied | (self.sd <= ROUNDOFF * np.abs(mean)), 1, crowded)
+            (down, up), chance = possible.reach(mean), weight * unseen_chance(self.count)
+            low = np.where(weight > 0, np.maximum(low - chance * down, np.minimum(possible.low, mean)), low)
+            high = np.where(weight > 0, np.minimum(high + chance * up, np.maximum(possible.high, mean)), high)
         return {"mean": mean, "ci_low": low, "ci_high": high}
 
 

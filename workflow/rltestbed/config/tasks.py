@@ -125,7 +125,7 @@ class StepsTask(Task):
 class EpisodesTask(StepsTask):
     """An MDP, for a number of episodes."""
 
-    metrics = (
+    metrics: tuple[str, ...] = (
         "return",
         "final_return",
         *CHOICES,
