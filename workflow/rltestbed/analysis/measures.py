@@ -74,6 +74,7 @@ class MdpMeasures(Measures):
         self.best = task.best_totals(experiment, self.times)
         self.optimal_value = float(table.start @ optimum(table, self.protocol.discount).v)
         self.largest = float((np.abs(table.reward) + table.noise).max()) or 1.0
+        self.shortest = 1 if task.mdp.table.can_end else self.protocol.cut_off
         noise = np.where(table.noise > 0, np.inf, 0)
         self.rewards = (table.reward - noise).min(), (table.reward + noise).max()
         self.returns = -self._most(noise - table.reward), self._most(table.reward + noise)
@@ -97,7 +98,7 @@ class MdpMeasures(Measures):
             "reward": Range(*self.rewards, np.maximum(self.largest / span, 0 if self.protocol.episodic else per_time)),
             "return": Range(*self.returns, np.maximum(self.largest / span, per_time)),
             "regret": Range(0.0 if self.protocol.horizon else -np.inf, np.inf, np.maximum(self.largest, best)),
-            "length": Range(1.0, self.protocol.cut_off, 1.0),
+            "length": Range(self.shortest, self.protocol.cut_off, 1.0),
             "error": Range(0.0, np.inf, value),
             "value": Range(-np.inf, self.optimal_value, value),
         }[unit]
