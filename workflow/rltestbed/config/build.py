@@ -13,7 +13,7 @@ from rltestbed.config.figures import check_colours, check_figures
 from rltestbed.config.keys import ExperimentKeys, check_choice, check_names
 from rltestbed.config.metrics import METRICS
 from rltestbed.config.tasks import task_of
-from rltestbed.config.vary import Axis, Value, axes_of, cases_of, describe, path_of
+from rltestbed.config.vary import EXPERIMENT_KEYS, Axis, Value, axes_of, cases_of, describe, path_of
 from rltestbed.core.digests import PACKAGE
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.limits import check_limit
@@ -30,11 +30,16 @@ def build_experiment(
     keys = ExperimentKeys.parse(entry)
     assert isinstance(entry, dict)
     axes, cases, looks, jobs = axes_of(keys.vary), [], dict[str, int](), 0
+    environments: dict[tuple, Environment] = {}  # cases that differ only in their length, say, read their data once
     _check_varied(keys)
     places = [_place(claim, number, axes) for number, claim in enumerate(keys.claims)]
     for varied, written in cases_of(entry, axes):
         with _in_case(varied):
-            case = _build_case(name, ExperimentKeys.parse(written), seeds, runs, known, folder)
+            case_keys = ExperimentKeys.parse(written)
+            if (problem := tuple(varied[key] for key in varied if key not in EXPERIMENT_KEYS)) not in environments:
+                with under("environment"), blaming_plugins():
+                    environments[problem] = build_environment(case_keys.environment, known)
+            case = _build_case(name, case_keys, environments[problem], seeds, runs, known, folder)
             own = {n: claim for n, claim in enumerate(keys.claims) if places[n].items() <= varied.items()}
             for number, claim in own.items():
                 with under("claims", number):
@@ -82,10 +87,14 @@ def _in_case(varied: dict[str, Value]) -> Iterator[None]:
 
 
 def _build_case(
-    name: str, keys: ExperimentKeys, seeds: list[int], runs: int, known: list[type[Component]], folder: Path
+    name: str,
+    keys: ExperimentKeys,
+    environment: Environment,
+    seeds: list[int],
+    runs: int,
+    known: list[type[Component]],
+    folder: Path,
 ) -> Experiment:
-    with under("environment"), blaming_plugins():
-        environment = build_environment(keys.environment, known)
     task = task_of(environment, keys)
     protocol = task.protocol(keys, keys.runs_per_seed or runs)
     with under("agents"):
@@ -148,8 +157,7 @@ def _check_metric(metric: str, choices: list[str], case: Experiment, key: str) -
 
 def _check_claim(claim: Claim, experiment: Experiment) -> None:
     if claim.reference:
-        names = experiment.task.references
-        check_choice(claim.reference, names, "reference")
+        check_choice(claim.reference, experiment.task.references, "reference")
         return
     tuned = [entrant.group for entrant in experiment.entrants if experiment.keys.tune is not None and not claim.at]
     for key, agent in ("agent", claim.agent), ("beats", claim.beats):
