@@ -92,6 +92,19 @@ def test_a_learner_that_declares_no_limit_is_untested(tmp_path):
     assert ["It seems to aim at Q*" in detail for detail in found.detail] == [True, False]
 
 
+def test_a_learner_that_needs_another_rule_is_untested(tmp_path):
+    (file := tmp_path / "mine.py").write_text(
+        "from rltestbed import Learner\n"
+        "class Mine(Learner):\n"
+        "    name = 'mine'\n"
+        "    def bootstrap(self, step, rule, rng):\n"
+        "        return step.next_state.best() + 0 * rule.temperature.start\n"
+    )
+    found = checks({"learner": "mine", "explore": "softmax", "temperature": 1, "step_size": 0.5}, file)
+    assert found.verdict.tolist() == ["untested"]
+    assert found.detail[0].startswith("It did not run on the test's problems: mine.py")
+
+
 def test_built_in_learners_have_no_rows():
     found = checks(epsilon(0.1, learner="sarsa", step_size=0.5))
     assert (len(found), list(found)) == (0, ["agent", "verdict", "detail"])

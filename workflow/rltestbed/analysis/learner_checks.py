@@ -3,6 +3,7 @@
 import io
 from contextlib import redirect_stdout
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,10 @@ def _check(setup: Setup) -> Check:
                 return _test(replace(setup, compiled=compiled))
         except StudyError as error:
             cause = " ".join(str(error).split())
+    for file in setup.plugin_files():  # tables are the same on every machine
+        cause = cause.replace(file, Path(file).name)
+    if "is NaN" in cause:  # which stops a run with users' code before it can end in overflow
+        return Check("fails", f"Its values stop being numbers on a test problem. {cause}")
     return Check("untested", f"It did not run on the test's problems: {cause}")
 
 
