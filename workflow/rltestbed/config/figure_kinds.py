@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 from rltestbed.agents.agent import Agent
+from rltestbed.agents.function import FunctionAgent
 from rltestbed.environments.environment import Bandit
 
 if TYPE_CHECKING:
@@ -53,7 +54,10 @@ def _crowded(experiment: "Experiment") -> bool:
 
 
 def _has_curves(experiment: "Experiment") -> bool:
-    return curve_of(experiment.main_metric, experiment.curves) is not None and not _crowded(experiment)
+    curve = curve_of(experiment.main_metric, experiment.curves)
+    if curve == "q_error" and any(isinstance(entrant.agent, FunctionAgent) for entrant in experiment.entrants):
+        return False  # a function shows its table only at the end
+    return curve is not None and not _crowded(experiment)
 
 
 def _has_sweep(experiment: "Experiment") -> bool:
@@ -90,7 +94,7 @@ KINDS = {  # in the order in which the report shows them
         ["curves", "reference_curves"],
         "t",
         "an agent that has the curve",
-        "{metrics} over the {time}s.",
+        "{metrics}, as the agents learn.",
         _has_curves,
     ),
     "sensitivity": Kind(

@@ -38,7 +38,6 @@ def caption(name: str, experiment: Experiment) -> str:
         metrics=" and ".join(
             titles[:1] + [title[0].lower() + title[1:] if title[1].islower() else title for title in titles[1:]]
         ),
-        time="episode" if experiment.protocol.episodic else "step",
         varied=" and ".join(key for key in experiment.keys.vary if key not in (figure.where or {})),
     )
     notes = [f"At {describe(figure.where)}."] if figure.where else []

@@ -37,6 +37,8 @@ def plot_single_runs(sheet: Sheet, traces: pd.DataFrame, agents: pd.DataFrame | 
     """Every arm's estimate in two recorded runs. The agents in a row meet the same problem."""
     if "state" in traces:
         raise StudyError("plot_single_runs draws the runs of a bandit, and these are of an MDP")
+    arms = [column.removeprefix("mean ") for column in traces if column.startswith("mean ")]
+    traces = traces.assign(action=pd.Index(arms).get_indexer(traces.action.astype(str)))
     with_estimates = traces[~np.isnan(_by_arm(traces, "q")).all(axis=1)]
     if not (looks := dict(list(looks_of(with_estimates, agents).items())[:MOST_AGENTS])):
         raise StudyError("none of these agents keeps estimates to draw")

@@ -29,7 +29,7 @@ def plot_grid(sheet: Sheet, grid: pd.DataFrame, agents: pd.DataFrame | None = No
     """The exact solution, and beside it each agent's mean values over runs. One `ax` gets one of them."""
     looks = looks_of(grid[grid.agent != ""], agents)
     titles = [("", "Exact solution"), *((agent, look.label) for agent, look in looks.items())]
-    if len(sheet.given) == len(looks):
+    if looks and len(sheet.given) == len(looks):
         titles = titles[1:]
     draw_grids(sheet, [(title, grid[grid.agent == agent]) for agent, title in titles])
 

@@ -64,7 +64,7 @@ def plot_q_values(sheet: Sheet, q_values: pd.DataFrame, agents: pd.DataFrame | N
     found = sorted(q_values.verdict.unique())
     marks = {verdict: VERDICTS[verdict] for verdict in VERDICTS if verdict in found}
     marks |= {v: NO_VERDICT[i % len(NO_VERDICT)] for i, v in enumerate(v for v in found if v not in VERDICTS)}
-    panels = sheet.panels(len(looks), narrowest=2.1)
+    panels = sheet.panels(len(looks), narrowest=1.6)
     panels[0].set_ylabel("Learned Q-value")
     handles = []
     for panel, (agent, look) in zip(panels, looks.items(), strict=True):

@@ -55,6 +55,8 @@ def _draw(sheet: Sheet, summary: pd.DataFrame, agents: pd.DataFrame, tuning: pd.
     sweeps = [sweep for _, rows in points.groupby("group", sort=False) if (sweep := _sweep(rows))]
     if not sweeps:
         raise StudyError("no agent sweeps a number, so there is nothing to draw. Give a setting a list of values.")
+    if len({sweep.across for sweep in sweeps}) > 1:
+        sweeps = [_as_rate(sweep) if sweep.across == "window" else sweep for sweep in sweeps]
     levels = points[~points.group.isin([sweep.rows.group.iloc[0] for sweep in sweeps]) & points["mean"].notna()]
     together = len(sweeps) > 1 and sum(len(sweep.lines()) for sweep in sweeps) <= MOST_LINES
     for part in [sweeps] if together or len(sheet.given) == 1 else [[sweep] for sweep in sweeps]:
@@ -79,6 +81,11 @@ def _sweep(rows: pd.DataFrame) -> Sweep | None:
     others = [key for key in keys if key != across and rows[key].nunique() > 1]
     rows = rows.assign(x=x).sort_values([*others, "x"], key=_numbers, kind="stable")
     return Sweep(rows, across, others, title)
+
+
+def _as_rate(sweep: Sweep) -> Sweep:
+    """A window forgets about as fast as a step size of 1 / window, so this puts the two side by side."""
+    return sweep._replace(rows=sweep.rows.assign(x=1 / sweep.rows.x), title="1 / window")
 
 
 def _lines(sheet: Sheet, sweeps: list[Sweep], levels: pd.DataFrame, metric: str) -> None:
@@ -158,7 +165,7 @@ def _numbers(values: pd.Series) -> pd.Series:
 
 
 def _axis_title(sweep: Sweep) -> str:
-    return sweep.title if sweep.title.startswith("1 − ") else _name(sweep.across)
+    return sweep.title if sweep.title.startswith("1 ") else _name(sweep.across)
 
 
 def _name(key: str) -> str:

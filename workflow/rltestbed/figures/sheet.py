@@ -90,7 +90,7 @@ class Sheet:
         return self.figure.style
 
     def panels(self, count: int = 1, narrowest: float = 2.8, aspect: float = 0.0, height: float = 0.0) -> list[Axes]:
-        """A new block, in as many columns as fit. A panel is `height` inches tall, or `aspect` times its width."""
+        """A new block, in the columns that fit. A panel is `height` inches tall, or `aspect` times its width."""
         used = sum(len(block.panels) for block in self.blocks)
         if self.given and used + count > len(self.given):
             raise StudyError(
@@ -169,11 +169,11 @@ class Sheet:
 
     def _row(self, block: Block, panels: list[Axes]) -> Row:
         room, first = self._room(block), panels[0] is block.panels[0]
+        panels[0].set_ylabel(panels[0].get_ylabel() or block.panels[0].get_ylabel())
         above, below = (max(fit(panel, room) for panel in panels) for fit in (fit_title, fit_x_labels))
         legend, legend_height = self._legend(block.handles if first else [])
-        return Row(
-            block, panels, block.bar if first else None, legend, legend_height, above, _height(block, room), below
-        )
+        bar = block.bar if first else None
+        return Row(block, panels, bar, legend, legend_height, above, _height(block, room), below)
 
     def _margins(self, row: Row) -> np.ndarray:
         """The room that text needs to the left of each column, and to the right of the last."""
