@@ -172,6 +172,7 @@ def test_the_committed_report_is_short_enough_to_finish():
         (number(0.9974, share=True, digits=2), "99.7%"),
         (number(-math.inf), "-∞"),
         (number(1.2345e-12), "1.23e-12"),
+        (number(-1.3e-17), "0"),
     ],
 )
 def test_numbers_are_rounded_as_a_person_would(written, expected):
@@ -181,4 +182,4 @@ def test_numbers_are_rounded_as_a_person_would(written, expected):
 @given(st.floats(-1e300, 1e300, allow_subnormal=False), st.floats(0, 1e300, allow_subnormal=False))
 def test_a_written_number_is_within_its_last_digit_or_its_interval(value, half_width):
     written = float(number(value, half_width).replace(",", ""))
-    assert abs(written - value) <= max(0.0051 * abs(value), half_width)
+    assert abs(written - value) <= max(0.0051 * abs(value), half_width, 1e-14)

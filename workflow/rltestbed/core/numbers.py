@@ -2,6 +2,7 @@
 
 import math
 
+ROUNDOFF = 14  # decimals. An exact 0 often comes out of a linear solve as 1e-17
 MOST_DECIMALS, HUGE = 6, 1e9  # beyond these, a number is written with an exponent
 
 
@@ -47,7 +48,7 @@ def _decimals(value: float, half_width: float, share: bool, digits: int, scale: 
         decimals = max(decimals, 1)
     if 0 < half_width < math.inf:  # it keeps one digit, or two if the first is 1
         decimals = min(decimals, -_exponent(unit * half_width / 1.95))
-    return decimals if size >= HUGE else max(decimals, 0)
+    return decimals if size >= HUGE else min(max(decimals, 0), ROUNDOFF)
 
 
 def _exponent(size: float) -> int:

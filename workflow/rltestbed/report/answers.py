@@ -172,7 +172,8 @@ def _measure(metric: str) -> str:
 
 
 def _best(metric: str) -> str:
-    return f"the {'highest' if METRICS[metric].sign > 0 else 'lowest'} {_measure(metric)}"
+    least = "fewest" if METRICS[metric].unit == "length" else "lowest"
+    return f"the {'highest' if METRICS[metric].sign > 0 else least} {_measure(metric)}"
 
 
 def _capital(words: str) -> str:

@@ -91,13 +91,15 @@ class Results:
         return number(row.mean, (row.ci_high - row.ci_low) / 2, **rounding)
 
     def rounding(self, metric: str) -> dict[str, Any]:
-        """A metric is rounded by the size of its best score, with enough digits to show the leader's lead."""
+        """A metric's scores are all rounded as the leader's is, with enough digits to show its lead."""
         (leader, _, beaten), share = self.standing(metric), METRICS[metric].is_share
-        top = [self.mean(agent, metric) for agent in [leader, *beaten[:1]] if agent]
-        scale = max(map(abs, [*top[:1], self.yardstick("best", metric) or 0]))
-        digits = range(2 if share else 3, MOST_DIGITS + 1)
-        choices: list[dict[str, Any]] = [{"share": share, "digits": each, "scale": scale} for each in digits]
-        return next((each for each in choices if len({number(x, **each) for x in top}) == len(top)), choices[-1])
+        top = [self.scores[agent, metric] for agent in [leader, *beaten[:1]] if agent]
+        scale = max(abs(top[0].mean) if top else 0, abs(self.yardstick("best", metric) or 0))
+        rough = share or any(row.ci_high - row.ci_low > scale / 20 for row in top[:1])
+        for digits in range(2 if rough else 3, MOST_DIGITS + 1):
+            if len({number(row.mean, share=share, digits=digits, scale=scale) for row in top}) == len(top):
+                break
+        return {"share": share, "digits": digits, "scale": scale}
 
     @cached_property
     def _comparisons(self) -> dict[tuple, Any]:

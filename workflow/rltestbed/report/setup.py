@@ -68,7 +68,7 @@ def _runs(experiment: Experiment) -> Iterator[str]:
     yield f"Each agent has {runs} of {counted(protocol.length, unit)}, from {counted(len(seeds), 'seed')}."
     if experiment.tunes:
         yield f"It is tuned, and so scored on {counted(sum(seed % 2 for seed in seeds) * protocol.runs, 'run')}."
-    yield f"“Final” means the last {counted(protocol.length - protocol.final_start, unit)}."
+    yield f"“Final” means the last {counted(protocol.length - protocol.final_start, unit).removeprefix('1 ')}."
 
 
 def _settings(points: list[Entrant]) -> str:
