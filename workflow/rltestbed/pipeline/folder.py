@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rltestbed.core.errors import StudyError
 from rltestbed.core.files import UNFINISHED
-from rltestbed.pipeline.plan import Plan
+from rltestbed.pipeline.plan import Plan, is_lacking
 from rltestbed.pipeline.receipts import (
     PUBLISHED,
     STATE,
@@ -34,7 +34,7 @@ def clear(plan: Plan) -> list[Path]:
         raise StudyError(f"another run wrote to {root} while this one was starting. Run it again.")
     names = {*plan.leftovers, *(name for step in plan.outdated for name in (step.receipt, *step.files))}
     kept = keep_edits(root, names)
-    remove(root, [*(root / name for name in sorted(names)), *map(Path, plan.runs)])
+    remove(root, [*(root / name for name in sorted(names)), *map(Path, filter(is_lacking, plan.runs))])
     for experiment in {experiment_of(name) for name in plan.leftovers} - {None, *plan.layout.study.experiments}:
         remove(root, [plan.layout.section(str(experiment))])
     remove_unfinished(root)

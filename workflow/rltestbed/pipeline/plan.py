@@ -26,7 +26,7 @@ class Plan:
         planned = {*self.published, *(step.receipt for step in self.steps)}
         known = [*self.manifest.files, *self.receipts]
         self.leftovers = [name for name in known if name not in planned and experiment_of(name) not in others]
-        self.runs = {path: job for files in layout.run_files.values() for path, job in files.items() if _lacking(path)}
+        self.runs = {path: job for files in layout.run_files.values() for path, job in files.items() if is_lacking(path)}
         self.outdated = {step for step in self.steps if not self._is_current(step)}
         for name in chosen:
             if not self.runs.keys().isdisjoint(layout.run_files[name]):
@@ -57,7 +57,7 @@ def refuse_another_study(layout: Layout) -> None:
         raise StudyError(f"{root} holds the results of {os.path.relpath(owner)}. {advice}")
 
 
-def _lacking(run_file: str) -> bool:
+def is_lacking(run_file: str) -> bool:
     """Missing, emptied or cut short. Other damage is found by the file's own checksums, when it is read."""
     try:
         with Path(run_file).open("rb") as file:
