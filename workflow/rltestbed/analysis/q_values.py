@@ -1,6 +1,7 @@
 """Holds one agent's Q-values against the exact solution."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -106,7 +107,7 @@ class QCheck:
             starved=starved,
             outside=outside,
         )
-        columns = interval | {
+        columns: dict[str, Any] = interval | {
             "visits": visits,
             "optimal": self.optimum.q,
             "fixed_point": np.where(promised, target, np.nan),
