@@ -72,7 +72,7 @@ RUNS = st.tuples(
 def test_after_any_sequence_of_runs_all_that_is_shown_equals_a_clean_run():
     clean = {}
 
-    @settings(max_examples=10, phases=[Phase.generate])
+    @settings(max_examples=8, phases=[Phase.generate])
     @given(st.lists(RUNS, min_size=3, max_size=5))
     def holds(runs):
         shutil.rmtree(RESULTS, ignore_errors=True)

@@ -66,21 +66,19 @@ def test_lost_damaged_and_edited_files(tmp_path):
 def test_only_brings_the_full_report_up_to_date(tmp_path):
     project = Project(tmp_path, study(a=epsilon(0.1)))
     experiments = project.config["experiments"]
-    experiments["other"] = experiments["e"] | {"title": "Left alone"}
-    experiments["e"]["figures"] = ["spread"]
+    experiments["other"] = experiments["e"] | {"title": "Left alone", "figures": []}
     project.run()
 
-    experiments["e"] |= {"steps": 30, "figures": ["curves"]}
+    experiments["e"] |= {"steps": 30, "figures": []}
     assert owners(project.run("--config", "only=e")) == ["e/a/seed0"]
     assert project.said.splitlines()[-1] == "The report is in results/report.md"
     after = project.published()
+    assert b"Left alone" in after["report.md"]
     assert b"Left alone" not in after["report.partial.md"]
-    assert {name: tables.curves.t.max() for name, tables in rltestbed.load(project.results).items()} == {
-        "e": 30,
-        "other": 20,
-    }
-    project.run("--config", "output=2027.10")
-    assert {name: after[name] for name in after if ".partial" not in name} == project.published(tmp_path / "2027.10")
+    assert not any(name.startswith("figures") for name in after)
+    assert b"figures/" not in after["report.md"]
+    assert after["tables/summary.csv"].startswith(after["tables/e/summary.csv"])
+    assert [tables.curves.t.max() for tables in rltestbed.load(project.results).values()] == [30, 20]
 
 
 def test_edits_to_code_and_plugins(tmp_path):

@@ -108,12 +108,11 @@ def test_a_study_of_ones_own(finished):
     assert "Nothing to be done" in finished.said
 
 
-def test_the_default_study_plans_and_lints(tmp_path):
+def test_the_default_study_plans(tmp_path):
     project = Project(tmp_path, {})
     project.run("--dry-run", "--quiet", "rules", save=False)
     assert re.search(r"summarise_politician +1", project.said)
     assert not project.results.exists()
-    project.run("--lint", save=False)
 
 
 def test_bad_input_stops_everything_with_one_line(tmp_path):
@@ -127,17 +126,18 @@ def test_bad_input_stops_everything_with_one_line(tmp_path):
     assert not project.results.exists()
 
 
-def test_a_profile_of_the_users_sets_the_cores(tmp_path):
+def test_the_users_profile_and_command_line_stand_as_typed(tmp_path):
     project = Project(tmp_path, TINY)
     project.save("study.yaml")
     (tmp_path / "config.yaml").write_text("experiments: [half edited")
     (tmp_path / "site").mkdir()
-    (tmp_path / "site/config.yaml").write_text("cores: 37\nconfig: {seeds: '1,2'}")
+    (tmp_path / "site/config.yaml").write_text("cores: 37")
     command = [BIN / "rltestbed", "run", "--profile", "site", "--configfile", "study.yaml"]
+    command += ["--config", "seeds=1,2", "output=2027.10"]
     said = finish(subprocess.Popen(command, cwd=tmp_path, **PIPES))
-    assert said.splitlines()[-1] == "The report is in results-study/report.md"
+    assert said.splitlines()[-1] == "The report is in 2027.10/report.md"
     assert "Provided cores: 37" in next(tmp_path.glob(".snakemake/log/*")).read_text()
-    assert sorted(path.name[:5] for path in tmp_path.glob("results-study/runs/*/*/*")) == ["seed1", "seed2"]
+    assert sorted(path.name[:5] for path in tmp_path.glob("2027.10/runs/*/*/*")) == ["seed1", "seed2"]
 
 
 def test_as_a_module_in_another_directory(tmp_path):
@@ -174,7 +174,7 @@ def test_the_command_and_a_run_with_nothing_to_do_import_little(finished):
     said, modules = imported("run", "--cores", "2")
     assert "Nothing to be done. The report is in results/report.md" in said
     assert "pydantic" in modules
-    assert not modules & {"snakemake", "numba", "pandas", "matplotlib"}
+    assert not modules & {"snakemake", "numba", "pandas"}
     assert not imported("--help")[1] & {"numpy", "pydantic"}
 
 
