@@ -141,7 +141,7 @@ def new_table_at_each_update(env):
         return Q
 
     Q = zeros(env)
-    for _, s, a, r, s2, end in transitions(env, 100, lambda s, _: pick(Q[s], 0.3)):
+    for _, s, a, r, s2, end in transitions(env, 100, lambda s, _: pick(Q[s], 0.3)):  # noqa: B023
         Q = updated(Q, s, a, r + 0.9 * Q[s2].max() * (1 - end))
     return Q
 

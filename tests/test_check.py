@@ -4,6 +4,9 @@ import re
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
 from correct_learners import CORRECT, data_frame, textbook
 from faulty_learners import (
     DONE,
@@ -19,9 +22,6 @@ from faulty_learners import (
     table,
     update,
 )
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
 from rltestbed import check
 from rltestbed.checking.tables import as_table
 
@@ -95,6 +95,7 @@ def test_a_caution_does_not_fail(caution, edit, tmp_path):
     [
         ("constant step size", update("Q[s][a] += random.uniform(0.1, 0.5) * (target - Q[s][a])")),
         ("changes some rewards", ("N[s][a] += 1", "if terminated:\n                r = -1")),
+        ("a way of its own", ("done = terminated", "s2 = s2 * 2 % 15; done = terminated")),
         ("Q never changed", ("alpha=0.1", "alpha=0")),
         ("discount of 0", ("gamma=0.9", "gamma=0")),
     ],

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from correct_learners import pick, transitions
 from faulty_learners import source
-
 from rltestbed import StudyError, check
 from rltestbed.checking import running
 
@@ -116,7 +116,15 @@ def test_a_time_limit_that_the_script_does_not_have_is_only_a_caution():
     cliff = ('"FrozenLake-v1", map_name="8x8"', '"CliffWalking-v0"'), ("64", "48")
     result = script(*cliff, ("terminated or truncated", "terminated"))
     assert result and "ignores_cut_off" in result.cautions
-    assert script(("terminated or truncated", "terminated")).faults == ["ignores_cut_off"]
+    runs_on = "terminated or truncated", "terminated"
+    assert script(runs_on).faults == ["ignores_cut_off"]
+    assert script(runs_on, ('"human")', '"human").unwrapped'))
+    for limit, verdict in (100, "passes"), (101, "fails"):  # FrozenLake-v1 truncates at step 100
+        counted = (
+            ("while not done:", f"for _ in range({limit}):"),
+            ("= new_state", "= new_state\n        if done: break"),
+        )
+        assert script(runs_on, *counted).verdict == verdict
 
 
 def test_a_script_that_repeats_its_run_with_other_settings():

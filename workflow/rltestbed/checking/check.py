@@ -23,6 +23,8 @@ from rltestbed.core.errors import StudyError, suggest
 EXPLORATIONS = 12  # the learners' targets differ only where the next action is not the best
 SKIPS = (2_000, 20_000, 200_000)  # episodes, for an ε that starts at 1 to fall
 MOST_RUNS = 60
+NO_CHOICES = {"shared_rows", "state_not_advanced", "own_numbering"}  # these hide how it chooses
+NEEDS_ENV = "check a function that takes env, or a script that calls gymnasium.make and trains when it is run"
 LARGE, SMALL = 1e6, 0.01  # scales of reward
 
 
@@ -71,7 +73,7 @@ class Examination:
         if findings:
             findings = self._in_context(findings, judgement.table.variable.name)
         findings.sort(key=lambda each: each.level == "caution")
-        return Result(self.learner, findings, judgement.measured, judgement.updates)
+        return Result(self.learner, findings, judgement.measured, judgement.updates, judgement.choices_are_clear)
 
     def _examine_at_any_scale(self) -> Judgement:
         """A table that rounds loses small updates, and hides its other faults, unless the rewards are large."""
@@ -101,12 +103,12 @@ class Examination:
             while sum(recording.learned for recording in self._recordings()) < 4000 and len(self.runs) < MOST_RUNS:
                 self._run(steps=800)
             judgement = self._judge()
-        if not judgement.choices_are_clear and not judgement.names & {"shared_rows", "state_not_advanced"}:
+        if not judgement.choices_are_clear and not judgement.names & NO_CHOICES:
             judgement = self._after_exploring(judgement)
         return judgement
 
     def _settle_in(self) -> None:
-        """The first run shows whether a function has other sizes written into it."""
+        """The first run shows whether a function has other sizes written into it, and how large its values are."""
         run = self._attempt(self._plan())
         shapes = [shape for each in run.recordings.values() for shape in each.shapes if 1 < shape[1] <= 100]
         if self.stand_in and shapes and self.world in run.recordings and self.world.shape not in shapes:
@@ -114,10 +116,16 @@ class Examination:
             if known or run.error or not _has_learned(run):
                 self.world = world_shaped(*(known or shapes)[0])
                 run = self._attempt(self._plan())
+        tables = run.recording.tables.values() if run.recording else []
+        learned = [each.copies[0] for each in tables if each.copies and each.copies[0] is not each.copies[-1]]
+        first = max((np.abs(np.nan_to_num(table)).max() for table in learned), default=0)
+        if 10 * self.scale < first < LARGE:  # or the first values would drown the rewards
+            self.scale = float(first) / 2
+            run = self._attempt(self._plan())
         self._keep(run)
 
     def _plan(self, **changes: Any) -> Plan:
-        return Plan(self.seed, len(self.runs), scale=self.scale, **changes)
+        return replace(Plan(self.seed, len(self.runs), scale=self.scale), **changes)
 
     def _attempt(self, plan: Plan, trace: bool = False) -> Run:
         with self.program.isolated():
@@ -127,7 +135,7 @@ class Examination:
         return self._keep(self._attempt(self._plan(**changes)))
 
     def _keep(self, run: Run) -> Run:
-        if isinstance(run.error, ValueError | ArithmeticError) and _has_learned(run):
+        if isinstance(run.error, ValueError | ArithmeticError) and _has_learned(run) and not run.plan.skip:
             calmer = self._attempt(replace(run.plan, scale=SMALL))  # a softmax may overflow
             if not calmer.error:
                 run, self.scale = calmer, SMALL
@@ -135,8 +143,7 @@ class Examination:
         if (run.error or run.stuck) and not (run.plan.skip or run.plan.ends_anywhere):
             raise CannotTell(*_crash(run))
         if not self.runs and not (run.recording and run.recording.calls):
-            fix = "check a function that takes env, or a script that calls gymnasium.make and trains when it is run"
-            raise CannotTell(untested("no_steps", "it never stepped the check's environment", fix))
+            raise CannotTell(untested("no_steps", "it never stepped the check's environment", NEEDS_ENV))
         if not self.runs and not _has_learned(run):
             raise CannotTell(self._no_table(run))
         self.runs.append(run)
@@ -161,11 +168,13 @@ class Examination:
 
     def _after_exploring(self, judgement: Judgement) -> Judgement:
         """While it acts at random, nothing shows which row it would choose from. So look again later in its run."""
+        scale = SMALL if self.scale == SMALL else max(self.scale, 20)  # so that even a hot softmax has favourites
         for skip in SKIPS:
-            recording = self._run(skip=skip, steps=600).recording
+            recording = self._run(skip=skip, steps=600, scale=scale).recording
+            episodes = recording.episodes if recording else 0
             if is_over := not (recording and recording.learned >= 600):
                 for share in 0.4, 0.7, 0.7:
-                    self._run(skip=int(share * (recording.episodes if recording else 0)), steps=600)
+                    self._run(skip=int(share * episodes), steps=3000, scale=scale)
             judgement = self._judge()
             if is_over or judgement.choices_are_clear:
                 break
@@ -175,7 +184,7 @@ class Examination:
         """With the user's lines, and without accusing a whole program of what it cannot suffer from or did not mean."""
         source = Source(self._attempt(Plan(self.seed, 0, 40, self.scale), trace=True).lines, table)
         findings = [place(each, source, self.learner) for each in findings]
-        names, recording = {each.name for each in findings}, self._recordings()[0]
+        names = {each.name for each in findings}
         if "wrong_update" in names and (shaping := changed_reward(source)):
             reason = untested("own_rewards", "it changes some rewards", "check it once without this line")
             return [replace(reason, line=shaping.line()), *(each for each in findings if each.name != "wrong_update")]
@@ -185,20 +194,27 @@ class Examination:
             title = f"the script has several learners, and of the first, {other.title}"
             fix = f"name the one to check, as in {self.program.path.name}:function"
             return [replace(untested("several_learners", title, fix), line=other.line)]
-        if not recording.has_time_limit and recording.world is not self.world:
-            harmless = "Harmless here, as its environment has no time limit. With one: "
-            return [
-                replace(each, level="caution", effect=harmless + each.effect[0].lower() + each.effect[1:])
-                if each.name in ("cut_off_as_end", "ignores_cut_off")
-                else each
-                for each in findings
-            ]
-        return findings
+        return [self._unless_harmless(each) for each in findings]
+
+    def _unless_harmless(self, fault: Finding) -> Finding:
+        """Code that makes its own environment may never meet a time limit there, or may stop at it by counting."""
+        recording = self._recordings()[0]
+        if fault.name not in ("cut_off_as_end", "ignores_cut_off") or recording.world is self.world:
+            return fault
+        reason = "its environment has no time limit"
+        if limit := recording.time_limit:
+            long = self._attempt(self._plan(steps=2 * limit + 2, time_limit=limit)).recordings.get(recording.world)
+            met = [step.after if fault.name == "ignores_cut_off" else step.end for step in long.steps] if long else []
+            if not met or any(met):
+                return fault
+            reason = f"its own step limit is within the environment's {limit}"
+        effect = f"Harmless here, as {reason}. Otherwise: {fault.effect[0].lower()}{fault.effect[1:]}"
+        return replace(fault, level="caution", effect=effect)
 
 
 def _world(environment: Any) -> World:
     if isinstance(environment, gymnasium.Env):
-        return world_of(environment.unwrapped, has_time_limit=True)
+        return world_of(environment.unwrapped, time_limit=None)
     try:
         return world_named(environment)
     except gymnasium.error.Error as error:
@@ -212,7 +228,9 @@ def _has_learned(run: Run) -> bool:
 def _crash(run: Run) -> list[Finding]:
     error, line = run.error, line_at(*run.stack[-1]) if run.stack else None
     if run.stuck:
-        reason = untested("endless_loop", "it stopped stepping the environment, and seems stuck here")
+        reason = untested("endless_loop", "it seems stuck here, as it is not stepping the check's environment")
+        if not (run.recording and run.recording.calls):
+            reason.fix = NEEDS_ENV
     elif isinstance(error, StudyError):
         reason = untested("cannot_run", str(error))
     elif isinstance(error, TypeError | IndexError | ValueError | KeyError) and (changes := old_gym(run.stack)):

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -36,6 +37,7 @@ class Plan:
     steps: int = 150
     scale: float = 1.0  # of the rewards
     skip: int = 0  # episodes of one step, unwatched, that let ε and α decay first
+    time_limit: int = 0  # no episode ends but by this
     ends_anywhere: bool = False  # episodes end in ordinary states, whose rows are not 0
 
 
@@ -70,7 +72,8 @@ class Recording:
         self.constants: set[float] = set()
         self.shapes: list[tuple[int, ...]] = []
         self.terminal = world.terminal
-        self.has_time_limit = world.has_time_limit
+        self.time_limit = world.time_limit  # that the code would meet on the real environment
+        self.state = 0
         self.episodes = self.calls = self.learned = self.refusals = 0
         self._places: set[tuple] = set()
         self._before_skip: list[Any] = []
@@ -109,7 +112,8 @@ class Recording:
                     self.tables.setdefault((variable.code.co_name, *variable.names), Watched(variable, len(self.steps)))
         for frame in frames:
             self.constants |= {value for value in frame.f_code.co_consts if type(value) in (int, float)}
-            self.has_time_limit |= isinstance(frame.f_locals.get("self"), gymnasium.wrappers.TimeLimit)
+            if isinstance(wrapper := frame.f_locals.get("self"), gymnasium.wrappers.TimeLimit):
+                self.time_limit = wrapper._max_episode_steps
 
     def copy_tables(self) -> bool:
         """Whether any has changed."""
@@ -135,7 +139,7 @@ class Recording:
     def respect_zeroed_rows(self) -> None:
         """Code that zeroes only some rows of its first table has those in mind as the terminal states."""
         for watched in self.tables.values():
-            zero = ~watched.copies[0].any(axis=1)
+            zero = np.count_nonzero(watched.copies[0], axis=1) == 0
             if not zero[self.world.live].any() and zero[self.terminal].any():
                 self.terminal = [state for state in self.terminal if zero[state]]
 
@@ -153,6 +157,7 @@ class ScriptedEnv(gymnasium.Env):
         self.metadata, self.spec, self.render_mode = real.metadata, real.spec, render_mode
         self._mask = np.ones(recording.world.actions, np.int8)
         self._state: int | None = None
+        self._is_bare = False
         self._end, self._left, self._episode = "", 0, 0
 
     def __getattr__(self, name: str) -> Any:
@@ -160,7 +165,22 @@ class ScriptedEnv(gymnasium.Env):
             return self.spec and self.spec.max_episode_steps
         if name.startswith("_"):
             raise AttributeError(name)
-        return self if name == "env" else getattr(self._recording.world.real, name)
+        return getattr(self._recording.world.real, name)
+
+    @cached_property
+    def env(self) -> "ScriptedEnv":
+        """People unwrap an environment to be rid of its time limit."""
+        inner = ScriptedEnv(self._recording, self._stand_in, self._may_step, self.render_mode)
+        inner._is_bare = True
+        return self if self._is_bare else inner
+
+    @property
+    def unwrapped(self) -> "ScriptedEnv":
+        return self.env
+
+    @property
+    def s(self) -> Any:
+        return self._recording.world.observations[self._recording.state]
 
     def render(self) -> Any:
         return {"ansi": "", "rgb_array": np.zeros((8, 8, 3), np.uint8)}.get(self.render_mode or "")
@@ -173,7 +193,8 @@ class ScriptedEnv(gymnasium.Env):
             recording.look(callers(sys._getframe()))  # for the sizes, should the first action fail
             recording.tables.clear()
         self._state, self._end, self._left = recording.random.choice(recording.world.starts), "", 0
-        return recording.world.observations[self._state], self._info()
+        recording.state = self._state
+        return self.s, self._info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict]:
         recording, world, plan = self._recording, self._recording.world, self._recording.plan
@@ -185,10 +206,12 @@ class ScriptedEnv(gymnasium.Env):
             raise gymnasium.error.ResetNeeded("step() was called before reset()")
         if not 0 <= (action := operator.index(action)) < world.actions:
             raise ValueError(f"the action is {action}, but they are numbered from 0 to {world.actions - 1}")
+        if self._is_bare and not recording.calls:
+            recording.time_limit = None
         recording.calls += 1
         if not self._left:
             self._episode, recording.episodes = recording.episodes, recording.episodes + 1
-            self._left = LENGTHS[(self._episode + 3 * plan.number) % len(LENGTHS)]
+            self._left = plan.time_limit or LENGTHS[(self._episode + 3 * plan.number) % len(LENGTHS)]
         if skipping := self._episode < plan.skip:
             self._left = 1
             if recording.calls == 1:
@@ -201,8 +224,8 @@ class ScriptedEnv(gymnasium.Env):
         step = self._draw(self._state, action, skipping)
         if not skipping:
             recording.steps.append(step)
-        self._state, self._end = step.to, step.end
-        return world.observations[step.to], step.reward, step.end == "terminated", step.end == "truncated", self._info()
+        self._state, recording.state, self._end = step.to, step.to, step.end
+        return self.s, step.reward, step.end == "terminated", step.end == "truncated", self._info()
 
     def _draw(self, state: int, action: int, skipping: bool) -> Step:
         recording, live, plan = self._recording, self._recording.world.live, self._recording.plan
@@ -210,6 +233,7 @@ class ScriptedEnv(gymnasium.Env):
         ends = bool(recording.terminal) and (
             skipping or plan.ends_anywhere or (self._episode + plan.number // 2) % 2 == 0
         )
+        ends &= not plan.time_limit
         end = "" if self._left else "terminated" if ends else "truncated"
         # Odd runs pay less than 0 on average, so that a greedy learner tries every action. Their endings all pay
         # the same and leave from one state, whose best actions therefore tie.

@@ -46,8 +46,9 @@ def one_update(world: World, fit: Fit, among: np.ndarray, target: np.ndarray | f
     )
     bootstrap = "" if updates.end[i] in ("terminated", "anywhere") else f" + {discount} × {x}"
     taken = f", where it then took action {updates.taken[i]}" if updates.taken[i] >= 0 else ""
+    next_row = row(world, updates.to[i], updates.next_row[i])
     return {
-        "evidence": f"{transition(world, step_of(updates, i))}{taken}\n{row(world, updates.to[i], updates.next_row[i])}",
+        "evidence": f"{transition(world, step_of(updates, i))}{taken}\n{next_row}",
         "expected": f"{name} = {old} + {step_size} × ({reward}{bootstrap} - {old}) = {number(expected[i])}",
         "found": f"{name} = {number(updates.new[i])}{why and ', '}{why}",
     }

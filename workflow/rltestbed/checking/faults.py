@@ -1,6 +1,6 @@
 """What each fault and caution is, what it does to the results, and its cure in the textbook's names."""
 
-from rltestbed.checking.result import Finding
+from rltestbed.checking.result import Finding, Level
 
 BOOTSTRAPS = {
     "sarsa": "{Q}[{next_state}][{next_action}]",
@@ -22,7 +22,7 @@ FAULTS = {
     ),
     "chooses_from_old_state": (
         "it chooses the next action from the state that it is leaving",
-        "It acts on the wrong state's values, so it earns less, and SARSA's values settle too low.",
+        "It acts on another state's values, so it earns less and SARSA's values end too low.",
         "choose from {Q}[{next_state}]",
     ),
     "old_action_in_target": (
@@ -43,7 +43,7 @@ FAULTS = {
     "bootstraps_past_end": (
         "it adds the value of a terminal state, which is not 0",
         "That value is never corrected, so it acts as an extra reward for ending there.",
-        "bootstrap from {bootstrap} * (not {terminated})",
+        "multiply the bootstrap by (not {terminated})",
     ),
     "cut_off_as_end": (
         "it treats a time limit as a true ending",
@@ -78,7 +78,8 @@ FAULTS = {
     "wrong_update": (
         "its update is not the textbook's",
         "The values need not tend to the right ones.",
-        "{Q}[{state}][{action}] += alpha * ({reward} + gamma * {bootstrap} * (not {terminated}) - {Q}[{state}][{action}])",
+        "{Q}[{state}][{action}] += {alpha} * "
+        "({reward} + {gamma} * {bootstrap} * (not {terminated}) - {Q}[{state}][{action}])",
     ),
 }
 CAUTIONS = {
@@ -86,7 +87,7 @@ CAUTIONS = {
         "it bootstraps even when the episode has terminated",
         "Harmless while terminal rows stay 0, but wrong with other first values, or where an episode can end in an "
         "ordinary state.",
-        "bootstrap from {bootstrap} * (not {terminated})",
+        "multiply the bootstrap by (not {terminated})",
     ),
     "first_index_ties": (
         "it breaks ties by taking the first action",
@@ -107,10 +108,19 @@ CAUTIONS = {
 }
 
 
-def finding(name: str, title: str = "", *, effect: str = "", fix: str = "", **evidence: str) -> Finding:
+def finding(
+    name: str,
+    title: str = "",
+    *,
+    effect: str = "",
+    fix: str = "",
+    evidence: str = "",
+    expected: str = "",
+    found: str = "",
+) -> Finding:
     usual = (FAULTS | CAUTIONS)[name]
-    level = "fault" if name in FAULTS else "caution"
-    return Finding(level, name, title or usual[0], effect=effect or usual[1], fix=fix or usual[2], **evidence)  # type: ignore[arg-type]
+    level: Level = "fault" if name in FAULTS else "caution"
+    return Finding(level, name, title or usual[0], evidence, expected, found, effect or usual[1], fix or usual[2])
 
 
 def untested(name: str, title: str, fix: str = "", evidence: str = "") -> Finding:

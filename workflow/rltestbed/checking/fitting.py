@@ -52,6 +52,10 @@ class Fit:
     def known(self) -> np.ndarray:
         return np.isfinite(self.step_size)
 
+    @cached_property
+    def is_constant(self) -> bool:
+        return bool(np.ptp(self.step_size[self.known]) <= 2 * np.nanmax(self.error))
+
     def value(self, target: np.ndarray | float) -> np.ndarray:
         """What each estimate would become."""
         u = self.updates

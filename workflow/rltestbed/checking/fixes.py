@@ -1,7 +1,7 @@
 """Points each finding at the user's own line, and corrects that line where the cure is one replacement."""
 
 import ast
-import re
+import linecache
 from dataclasses import replace
 
 from rltestbed.checking.faults import BOOTSTRAPS, untested
@@ -37,9 +37,13 @@ def _place(finding: Finding, source: Source, learner: str, bootstrap: str) -> Pl
             return statement.line(part), fix
         case "bootstraps_past_end" | "relies_on_terminal_row" if source.bootstrap:
             statement, part, _ = source.bootstrap
-            if learner == "expected_sarsa":
+            line = statement.line(part)
+            if learner == "expected_sarsa" or not line.span:
                 return statement.line(), ""
-            return statement.line(part), statement.rewritten(part, f"{ast.unparse(part)} * (not {names['terminated']})")
+            fix = statement.rewritten(part, f"{line.text[slice(*line.span)]} * (not {names['terminated']})")
+            if source.step and statement.scope is not source.step.scope:
+                fix += f"\nand pass {names['terminated']} to this function"
+            return line, fix
         case "cut_off_as_end":
             return _end_test(source)
         case "skips_last_update":
@@ -104,16 +108,15 @@ def changed_reward(source: Source) -> Statement | None:
 def old_gym(stack: list[tuple[str, int]]) -> list[Finding]:
     """The lines to change, if code that crashed is written for the API of gym before 0.26."""
     for file, number in stack[::-1]:
-        statements = [each for each in statements_of(file) if isinstance(each.value, ast.Call)]
+        statements = list(statements_of(file))
         near = [each for each in statements if _encloses(each.scope, number)]
-        steps = [each for each in near if each.calls("step") and len(each.writes) == 4]
         resets = [each for each in near if each.calls("reset") is each.value and len(each.writes) == 1]
-        if steps or any(each.calls("step") and len(each.writes) == 4 for each in statements):
-            return [_new_reset(each) for each in resets[:1]] + [_new_step(each) for each in steps[:1]]
-        if resets and not any(
-            re.search(rf"\b{re.escape(resets[0].writes[0])}\[0\]", ast.unparse(each.node)) for each in near
-        ):
-            if any(resets[0].writes[0] in each.reads for each in statements_of(file) if each.node.lineno == number):
+        if steps := [each for each in near if each.calls("step") is each.value and len(each.writes) == 4]:
+            resets.sort(key=lambda each: each.scope is not steps[0].scope)
+            return [*map(_new_reset, resets[:1]), _new_step(steps[0])]
+        if resets and f"{resets[0].writes[0]}[0]" not in "".join(linecache.getlines(file)):
+            failed = [each for each in near if each.node.lineno == number]
+            if any(resets[0].writes[0] in each.reads for each in failed):
                 return [_new_reset(resets[0])]
     return []
 
@@ -131,6 +134,6 @@ def _new_reset(statement: Statement) -> Finding:
 def _new_step(statement: Statement) -> Finding:
     state, reward, done, info = statement.writes
     fix = f"{state}, {reward}, terminated, truncated, {info} = {ast.unparse(statement.value)}"
-    fix += f"\nthen {done} = terminated or truncated ends the loop, but only terminated drops the bootstrap"
+    fix += f"\n{done} = terminated or truncated  # for the loop; the update should use terminated"
     title = "this is the old gym API: Gymnasium's step() returns five values"
     return replace(untested("old_gym_api", title, fix), line=line_at(statement.file, statement.node.lineno))

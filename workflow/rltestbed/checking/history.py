@@ -111,7 +111,16 @@ class History:
 
     def _shares_rows(self) -> bool:
         rows = self.tables[-1][self.world.live]
-        return len(rows) > 1 and self.changed.any() and bool((rows == rows[0]).all())
+        return len(rows) > 1 and self.changed[:, self.world.live].any() and bool((rows == rows[0]).all())
+
+    @property
+    def renumbers_states(self) -> bool:
+        """Whether each state's updates go to a row of its own, but not to the row with its number."""
+        changes = np.argwhere(self.changed).tolist()
+        rows = {(self.steps[t].state, row) for t, row, _ in changes}
+        one_to_one = len(rows) == len({state for state, _ in rows}) == len({row for _, row in rows})
+        right_column = all(action == self.steps[t].action for t, _, action in changes)
+        return len(changes) > 9 and one_to_one and right_column and any(state != row for state, row in rows)
 
     def _stays_behind(self) -> bool:
         """Whether every update goes to the row of the episode's first state."""
@@ -155,7 +164,7 @@ class History:
         for number, t in enumerate(self.times):
             step, state = self.steps[t], self.believed[t]
             episode, time = (episode, time + 1) if self.follows(t - 1) or step.after else (episode + 1, 0)
-            if t in self.when:
+            if t in self.when or step.repeated:  # there, an estimate may have reached its target
                 visits.update([(state, step.action), state])
             when = self.when.get(t, t)
             if when is None or not self._can_judge(t, when):
@@ -215,4 +224,4 @@ def updates_of(histories: list[History]) -> Updates | None:
     updates = Updates(*columns, counts, noise)  # type: ignore[call-arg]
     ending = updates.end == "terminated"
     updates.next_row[ending] = np.nan_to_num(updates.next_row[ending])  # a row that a dict never made was never read
-    return updates[np.isfinite(updates.old) & np.isfinite(updates.next_row).all(axis=1)]
+    return updates[np.isfinite(updates.old + updates.new) & np.isfinite(updates.next_row).all(axis=1)]

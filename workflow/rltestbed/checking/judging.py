@@ -8,12 +8,14 @@ import numpy as np
 
 from rltestbed.checking import evidence
 from rltestbed.checking.choices import Choices, is_best, prefers
+from rltestbed.checking.ends import at_endings, at_time_limits
 from rltestbed.checking.episodes import Recording, Watched
-from rltestbed.checking.faults import finding
+from rltestbed.checking.faults import finding, untested
 from rltestbed.checking.fitting import Fit
 from rltestbed.checking.history import History, decimals_kept, updates_of
 from rltestbed.checking.result import MEASURES, Finding
-from rltestbed.checking.targets import Settings, Targets
+from rltestbed.checking.settings import Settings
+from rltestbed.checking.targets import Targets
 
 TABLE_NAME = re.compile(r"(.*_)?q(_.*|s|s?a|table|val.*|func.*|mat.*)?\d?|.*values?|table", re.I)
 
@@ -36,6 +38,10 @@ class Judgement:
     def __post_init__(self) -> None:
         self.world = self.histories[0].world
         self.main = [history for history in self.histories if not history.plan.ends_anywhere]
+        if any(history.renumbers_states for history in self.main if history.strays):
+            fix = "index the table by the environment's own states"
+            self.findings.append(untested("own_numbering", "it numbers the states in a way of its own", fix))
+            return
         self._judge_table()
         self._judge_loop()
         self._judge_choices()
@@ -46,11 +52,10 @@ class Judgement:
         targets = Targets(self.world, updates, self.learner, self.settings, "chooses_from_old_state" not in self.names)
         self.findings += targets.findings
         if fit := targets.fit:
-            self._judge_ends(targets, fit)
+            self.findings += [*at_endings(targets, fit), *at_time_limits(targets, fit)]
+            self._count_ends(fit)
             self.updates = int(fit.known.sum())
-            step_sizes = fit.step_size[fit.known]
-            constant = np.ptp(step_sizes) <= 2 * np.nanmax(fit.error)
-            self.measured["step_size"] = float(f"{np.median(step_sizes):.5g}") if constant else None
+            self.measured["step_size"] = float(f"{np.nanmedian(fit.step_size):.5g}") if fit.is_constant else None
             self.measured["discount"] = float(f"{fit.discount:.5g}")
 
     @property
@@ -92,7 +97,7 @@ class Judgement:
                 fix="make the table once, before the loop" if restarts else "",
                 evidence=evidence.transition(world, step),
                 expected=f"a change to {evidence.entry(world, step.state, step.action)} alone",
-                found=f"{evidence.entry(world, state, action)} went from {evidence.number(old)} to {evidence.number(new)}",
+                found=f"{evidence.entry(world, state, action)} went from {old:.4g} to {new:.4g}",
             )
 
     def _judge_loop(self) -> None:
@@ -128,14 +133,15 @@ class Judgement:
             self.measured["exploration"] = round(epsilon, 2) or float(f"{epsilon:.1g}")
         if old_rows is not None:
             hits, misses, where = prefers(choices.actions, old_rows, choices.row)
-            rows = (old_rows, choices.row)
-            i = int(np.argmax(where * (1 + sum((each != 0).sum(axis=1) for each in rows).clip(0, 5))))
+            filled = np.count_nonzero(np.hstack([old_rows, choices.row]), axis=1)
+            i = int(np.argmax(where * (1 + filled.clip(0, 7))))
             step = choices.previous[i]
+            new_row = evidence.row(self.world, step.to, choices.row[i])
             state, to = self.world.observations[step.state], self.world.observations[step.to]
             self._add(
                 "chooses_from_old_state",
                 evidence=f"it went from state {state} to state {to}, and then took action {choices.actions[i]}",
-                expected=f"mostly action {choices.row[i].argmax()}, the best of {evidence.row(self.world, step.to, choices.row[i])}",
+                expected=f"mostly action {choices.row[i].argmax()}, the best of {new_row}",
                 found=f"the best of {evidence.row(self.world, step.state, old_rows[i])}\n"
                 f"it followed the old state's row {hits:,} times, and the new one's {misses:,}",
             )
@@ -151,39 +157,14 @@ class Judgement:
             if not self.explored:
                 self._add("never_explores", evidence=f"it did so in all of {len(choices.actions):,} steps")
 
-    def _judge_ends(self, targets: Targets, fit: Fit) -> None:
-        u, world = fit.updates, self.world
-        ending, cut_off, anywhere = (fit.known & (u.end == end) for end in ("terminated", "truncated", "anywhere"))
-        as_ending = fit.matches(0)
-        goes_on = fit.within_row | (np.abs(fit.discount) > 0) & fit.matches(u.next_row.argmax(axis=1))
-        goes_on |= "weights_do_not_sum_to_one" in self.names and u.next_row.any(axis=1)
-
-        def add(name: str, among: np.ndarray, target: np.ndarray | float, why: str = "", title: str = "") -> None:
-            if among.any():
-                self._add(name, title, **evidence.one_update(world, fit, among, target, why))
-
-        skipped = ending & ~as_ending & (u.new == u.old)
-        past_end = ending & ~as_ending & ~skipped & goes_on
-        add("skips_last_update", skipped, 0, "as it was")
-        add("bootstraps_past_end", past_end, 0, "with the terminal state's value added")
-        add("wrong_update", ending & ~as_ending & ~skipped & ~past_end, 0, title="its update at an ending is wrong")
-        if not past_end.any():
-            add("relies_on_terminal_row", anywhere & ~as_ending & goes_on, 0, "with the last state's value added")
-
-        # After a cut-off no action is taken, so any value that the policy might give is right.
-        likely = fit.matches_an_entry if targets.is_sampled else fit.matches(u.next_row.max(axis=1))
-        unknown = np.isnan(fit.target)
-        bootstraps = fit.right | (unknown & likely)
-        stops = cut_off & as_ending & ~bootstraps
-        add("cut_off_as_end", stops, targets.right_target, "with no bootstrap")
-        odd = cut_off & ~as_ending & ~bootstraps & ~(unknown & goes_on)
-        add("wrong_update", odd, targets.right_target, title="its update at a time limit is wrong")
-
-        steps = [(history.steps[t], history.when.get(t) is not None) for history in self.main for t in history.times]
-        learned = [updated for step, updated in steps if step.end == "truncated"]
-        if self.world.terminal and ending.sum() < 4:
+    def _count_ends(self, fit: Fit) -> None:
+        end = np.where(fit.known, fit.updates.end, "")
+        steps = [(history.steps[t], history.when.get(t)) for history in self.main for t in history.times]
+        learned = [when is not None for step, when in steps if step.end == "truncated"]
+        if self.world.terminal and (end == "terminated").sum() < 4:
             self.lacks.append("endings")
-        if (cut_off & ~as_ending).sum() < 3 and (len(learned) < 3 or any(learned)):
+        drops_them = len(learned) >= 3 and not any(learned)
+        if ((end == "truncated") & ~fit.matches(0)).sum() < 3 and not drops_them and "cut_off_as_end" not in self.names:
             self.lacks.append("time limits")
 
 
@@ -201,7 +182,7 @@ def judge(recordings: list[Recording], learner: str) -> Judgement | None:
         histories = [history for run in runs if (history := History(*run)).times]
         if any(not history.plan.ends_anywhere for history in histories):
             is_named, response = bool(TABLE_NAME.fullmatch(runs[0][1].variable.name)), _response(histories)
-            if response > 0.25 or (is_named and response):
+            if response > 0 if is_named else response > 0.25 and not _adds_up_rewards(histories):
                 candidates.append(((is_named, len(histories), response), runs, histories))
     first = None
     for _, runs, histories in sorted(candidates, key=lambda each: each[0], reverse=True):
@@ -227,6 +208,15 @@ def _with_other_defaults(first: Judgement, runs: list[tuple[Recording, Watched]]
     for default in filter(None, numbers[:8]):
         histories = [history for run in runs if (history := History(*run, default)).times]
         yield Judgement(histories, first.learner, first.settings, first.table)
+
+
+def _adds_up_rewards(histories: list[History]) -> bool:
+    """As a table of totals does, from which Q is computed when it is needed."""
+    updates = updates_of(histories)
+    if updates is None:
+        return False
+    endings = updates[(updates.end == "terminated") & (updates.old != 0)]
+    return len(endings) > 3 and np.allclose(endings.new - endings.old, endings.reward)
 
 
 def _response(histories: list[History]) -> float:

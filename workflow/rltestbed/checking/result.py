@@ -15,6 +15,7 @@ MEASURES = {
     "exploration": "exploration",
 }
 WIDTH = 100
+Level = Literal["fault", "caution", "untested"]
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Line:
 class Finding:
     """A fault, a caution, or the reason why the check cannot tell."""
 
-    level: Literal["fault", "caution", "untested"]
+    level: Level
     name: str
     title: str
     evidence: str = ""
@@ -64,7 +65,8 @@ class Finding:
         for label in "evidence", "expected", "found", "effect", "fix":
             for number, text in enumerate(getattr(self, label).splitlines()):
                 start = " " * 17 if number else f"     = {label + ':':<10}"
-                lines.append(textwrap.fill(text, WIDTH, initial_indent=start, subsequent_indent=" " * 17))
+                wrapped = textwrap.fill(text, WIDTH, initial_indent=start, subsequent_indent=" " * 17)
+                lines.append(start + text if label == "fix" else wrapped)  # code must stay on one line
         return "\n".join(lines)
 
 
@@ -76,6 +78,7 @@ class Result:
     findings: list[Finding]
     measured: dict[str, float | None] = field(default_factory=lambda: dict.fromkeys(MEASURES))
     updates: int = 0  # how many were judged
+    saw_choices: bool = True  # its actions were seen to depend on its table
 
     @property
     def faults(self) -> list[str]:
@@ -94,7 +97,8 @@ class Result:
         """One line, which does not repeat the verdict."""
         if self.verdict == "passes":
             cautions = f" (caution: {', '.join(self.cautions)})" if self.cautions else ""
-            return f"all {self.updates:,} updates that were judged are {LEARNERS[self.learner]}'s{cautions}"
+            blind = "" if self.saw_choices else ", but it acts too nearly at random to show how it chooses"
+            return f"all {self.updates:,} updates that were judged are {LEARNERS[self.learner]}'s{blind}{cautions}"
         if self.verdict == "fails":
             return "; ".join(each.summary for each in self.findings if each.level == "fault")
         return next(each.summary for each in self.findings if each.level == "untested")

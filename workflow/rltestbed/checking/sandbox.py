@@ -28,7 +28,7 @@ def is_importing(frame: Any) -> bool:
     """Whether a library is being imported, which may take long and keep caches of its own."""
     while frame:
         module = frame.f_globals
-        if frame.f_code.co_name == "<module>" and "site-packages" in module.get("__file__", ""):
+        if frame.f_code.co_name == "<module>" and "-packages" in (module.get("__file__") or ""):
             return True
         frame = frame.f_back
     return False

@@ -3,12 +3,14 @@
 import ast
 import contextlib
 import linecache
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from rltestbed.checking.result import Line
+from rltestbed.checking.settings import DISCOUNT, STEP_SIZE
 
 SCOPES = ast.FunctionDef | ast.Module
 ASSIGNMENTS = ast.Assign | ast.AugAssign | ast.AnnAssign
@@ -17,7 +19,7 @@ ASSIGNMENTS = ast.Assign | ast.AugAssign | ast.AnnAssign
 def line_at(file: str, number: int, span: tuple[int, int] | None = None) -> Line:
     path = Path(file)
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    return Line(str(shown), number, linecache.getline(file, number).rstrip(), span)
+    return Line("cell" if "ipykernel" in file else str(shown), number, linecache.getline(file, number).rstrip(), span)
 
 
 def names_in(node: ast.AST) -> list[ast.expr]:
@@ -116,7 +118,7 @@ class Source:
 
     @cached_property
     def step(self) -> Statement | None:
-        steps = [each for each in self.ran if each.calls("step") and len(each.writes) == 5]
+        steps = [each for each in self.ran if each.calls("step") and len(each.writes) > 2]
         return min(steps, key=lambda each: not self.update or each.scope is not self.update.scope, default=None)
 
     @cached_property
@@ -156,7 +158,7 @@ class Source:
             names["action"] = ast.unparse(call.args[0]) if call.args else "_"
             resets = [each for each in self.in_scope_of(self.step) if each.calls("reset") and each.writes]
             names["state"] = resets[0].writes[0] if resets else "_"
-        return {role: name for role, name in names.items() if name != "_"}
+        return {role: name for role, name in names.items() if name[0] not in "_*"}
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -168,6 +170,9 @@ class Source:
             names |= dict(zip(("state", "action"), map(ast.unparse, indices), strict=False))
         if self.bootstrap:
             names["next_state"] = ast.unparse(self.bootstrap[2][0])
+        used = sorted({name for each in self.feeding for name in each.reads})
+        for role, pattern in ("alpha", STEP_SIZE), ("gamma", DISCOUNT):
+            names[role] = next((name for name in used if re.fullmatch(pattern, name, re.I)), role)
         for each in self.in_scope_of(self.step):
             if names["action"] in each.writes and isinstance(each.value, ast.Name | ast.Tuple):
                 values = each.value.elts if isinstance(each.value, ast.Tuple) else [each.value]

@@ -1,6 +1,5 @@
 """Which value X the learner bootstraps from in ordinary steps, and whether that is the right one."""
 
-import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,6 +11,7 @@ from rltestbed.checking.faults import finding, untested
 from rltestbed.checking.fitting import PRECISION, Fit, fit_discount, fit_step_sizes
 from rltestbed.checking.history import Updates
 from rltestbed.checking.result import LEARNERS, Finding
+from rltestbed.checking.settings import DISCOUNT, STEP_SIZE, Settings
 from rltestbed.checking.world import World
 
 GUESSES = {  # X, and what to call it
@@ -23,26 +23,6 @@ GUESSES = {  # X, and what to call it
     "own_best": (lambda u: u.own_row.max(axis=1), "the largest value of the state that it left"),
     "own_next": (lambda u: replace(u, next_row=u.own_row).entry(u.taken), "Q(s, a′), in the state that it left"),
 }
-DISCOUNT = r"(.*_)?(gamma|discount|γ)(_?factor|_?rate)?"
-STEP_SIZE = r"(.*_)?(alpha|lr|learning_?rate|step_?size|α)"
-
-
-@dataclass
-class Settings:
-    """The numbers in the learner's variables and code. They are hints: the updates decide."""
-
-    named: dict[str, float]
-    constants: set[float]
-
-    def called(self, pattern: str) -> tuple[str, float] | None:
-        return next((item for item in self.named.items() if re.fullmatch(pattern, item[0], re.I)), None)
-
-    @property
-    def fractions(self) -> list[float]:
-        return sorted({value for value in (*self.named.values(), *self.constants, 1.0) if 0 < value <= 1})
-
-    def holds(self, value: float) -> bool:
-        return any(abs(value - each) < 1e-4 for each in self.fractions)
 
 
 @dataclass
@@ -67,7 +47,7 @@ class Targets:
                     self._judge_guess(name, fit)
                     return
         closest = max(tried, key=lambda fit: fit.right.sum(), default=None)
-        judged = closest.known & self.updates.ordinary if closest else np.zeros(0)
+        judged = closest.known & self.updates.ordinary if closest else np.zeros(0, bool)
         if closest and judged.sum() >= 30 and closest.matches_an_entry[judged].all():
             self._judge_draw(closest, judged)
         elif average := find_average(self.updates, self.settings.fractions):
@@ -99,7 +79,10 @@ class Targets:
         greedy = name == "q_learning" and is_best(u.next_row, u.taken)[u.ordinary & (u.state != u.to)].all()
         if not self._judge_settings(fit) or name == self.learner or (greedy and self.learner == "expected_sarsa"):
             return
-        if name in LEARNERS:
+        if (u.ordinary & fit.known & ~fit.matches(self.right_target)).sum() < 2:
+            title = "its updates are too small, for the table's precision, to tell the learners apart"
+            self.findings.append(untested("imprecise", title, "check it once with a larger step size"))
+        elif name in LEARNERS:
             self._is_other(name, fit, why)
         elif name.endswith("_in_target"):
             self._add(name, fit, fit.right, why)
@@ -172,14 +155,11 @@ class Targets:
             title = f"it moves {'away from' if step_size < 0 else 'past'} its target"
             self._add("wrong_update", meant, fit.right, f"by a step size of {number(step_size)}", title)
         else:
-            if named and not any(abs(fit.discount - each) < 1e-3 for each in self._named_discounts()):
+            if named and not any(abs(fit.discount - each) < 1e-3 for _, each in self.settings.all_called(DISCOUNT)):
                 evidence = f"{named[0]} is {number(named[1])}, but the updates discount by {number(fit.discount)}"
                 self.findings.append(finding("other_discount", evidence=evidence))
             return True
         return False
-
-    def _named_discounts(self) -> list[float]:
-        return [value for name, value in self.settings.named.items() if re.fullmatch(DISCOUNT, name, re.I)]
 
     def _unexplained(self, closest: Fit | None) -> Finding:
         u, target = self.updates, self.right_target
@@ -187,8 +167,8 @@ class Targets:
             title = "each update could be right, but the step size or the policy varies in a way that is not known"
             return untested("irregular", title, "check it once with a constant step size and a constant ε")
         why = ""
-        terms = np.column_stack([u.old, u.reward, target])[u.ordinary & np.isfinite(u.new)]
-        found = u.new[u.ordinary & np.isfinite(u.new)]
+        terms = np.column_stack([u.old, u.reward, target])[u.ordinary]
+        found = u.new[u.ordinary]
         weights = np.linalg.lstsq(terms, found)[0]
         if np.allclose(terms @ weights, found, rtol=1e-4, atol=1e-6) and len(found) > 10:
             why = "by the rule {} × Q(s, a) + {} × reward + {} × next value".format(*map(number, weights.round(6)))
@@ -215,5 +195,6 @@ class Targets:
                 shares = (change / most).argsort().argsort()
                 links = [np.corrcoef(shares, each)[0, 1] for each in (u.reward, np.abs(u.reward))]
                 is_independent = self.learner == "expected_sarsa" or not np.abs(links).max() * len(u) ** 0.5 > 6
-                return bool(is_independent and (change[np.abs(most) > 1e4 * slack] != 0).all())
+                if is_independent and (change[np.abs(most) > 1e4 * slack] != 0).all():
+                    return True
         return False

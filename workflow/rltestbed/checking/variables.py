@@ -18,13 +18,14 @@ from rltestbed.checking.world import World
 
 DEPTH = 4
 MOST = 3000  # objects to look at, as a notebook may hold any amount
-LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")] + [Path(__file__).parents[1]]
+LIBRARIES = Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1]
 Names = tuple[Any, ...]  # a variable, then the attributes or keys that lead on from it
 
 
 @cache
 def is_users(file: str) -> bool:
-    return not file.startswith("<frozen") and not any(Path(file).is_relative_to(folder) for folder in LIBRARIES)
+    installed = file.startswith("<frozen") or "-packages" in file
+    return not installed and not any(Path(file).is_relative_to(folder) for folder in LIBRARIES)
 
 
 def callers(frame: FrameType | None) -> list[FrameType]:
@@ -80,7 +81,7 @@ def parts(value: Any) -> Mapping[Any, Any]:
 def reachable(variables: Mapping[str, Any], depth: int = DEPTH) -> Iterator[tuple[Names, Any]]:
     """Each value that these variables lead to, nearest first."""
     queue: deque[tuple[Names, Any]] = deque(((name,), value) for name, value in variables.items())
-    seen = {}
+    seen: dict[int, Any] = {}  # the values are kept, so that no id is used twice
     while queue and len(seen) < MOST:
         names, value = queue.popleft()
         if isinstance(value, float | int | np.number):

@@ -26,7 +26,7 @@ class World:
     starts: list[int]
     live: list[int]
     terminal: list[int]
-    has_time_limit: bool
+    time_limit: int | None
 
     @property
     def actions(self) -> int:
@@ -62,7 +62,7 @@ def world_named(name: Any, *arguments: Any, **options: Any) -> World:
         versions = [known for known in gymnasium.registry if known.startswith(f"{stem}-v")]
         name = max(versions, default=name)
     env = make(name, *arguments, **options)
-    return world_of(env.unwrapped, has_time_limit=bool(env.spec and env.spec.max_episode_steps))
+    return world_of(env.unwrapped, env.spec.max_episode_steps if env.spec else None)
 
 
 def world_shaped(states: int, actions: int) -> World:
@@ -72,10 +72,10 @@ def world_shaped(states: int, actions: int) -> World:
     blank: Any = gymnasium.Env()
     blank.observation_space, blank.action_space = Discrete(states), Discrete(actions)
     live = list(range(min(STATES, max(states - 1, 2), states)))
-    return _world(blank, [0], live, [states - 1], True)
+    return _world(blank, [0], live, [states - 1], None)
 
 
-def world_of(real: Any, has_time_limit: bool) -> World:
+def world_of(real: Any, time_limit: int | None) -> World:
     space = real.observation_space
     parts = [*(space if isinstance(space, Tuple) else [space]), real.action_space]
     if not all(isinstance(part, Discrete) and part.start == 0 for part in parts):
@@ -91,13 +91,13 @@ def world_of(real: Any, has_time_limit: bool) -> World:
     for state in live:  # breadth first, as the list grows
         if len(live) < STATES:
             live += dict.fromkeys(to for to, ends in moves.get(state, []) if not ends and to not in live)
-    return _world(real, starts, live[:STATES], terminal[-5:], has_time_limit)
+    return _world(real, starts, live[:STATES], terminal[-5:], time_limit)
 
 
-def _world(real: Any, starts: list, live: list, terminal: list, has_time_limit: bool) -> World:
+def _world(real: Any, starts: list, live: list, terminal: list, time_limit: int | None) -> World:
     observations = list(dict.fromkeys([*live, *terminal]))
     places = ([observations.index(state) for state in states] for states in (starts, live, terminal))
-    return World(real, observations, next(places), next(places), next(places), has_time_limit)
+    return World(real, observations, next(places), next(places), next(places), time_limit)
 
 
 def _listed_moves(real: Any) -> dict[Hashable, list[tuple[Hashable, bool]]]:
