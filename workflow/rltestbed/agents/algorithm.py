@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from rltestbed.agents.schedule import Schedule
 from rltestbed.core.plugins import file_of
 from rltestbed.core.random import Random
 from rltestbed.core.records import Records, check_size, is_numeric
-from rltestbed.core.settings import Component
+from rltestbed.core.settings import Component, flag
 
 END = -1  # the next state, where a problem has ended by itself
 
@@ -97,6 +98,11 @@ class Algorithm(Component):
                     error = memory.reported_q[s, a] - memory.optimal_q[s, a]
                     total += error * error
         memory.squared_error = total
+
+    @flag
+    def reads_clock(self) -> bool:
+        """Whether a schedule counts the run's steps or episodes."""
+        return any(isinstance(each, Schedule) and each.per != "visit" for each in self.settings().values())
 
     # The rest is plain Python, for the pipeline.
 

@@ -64,7 +64,10 @@ def _translate(function: FunctionType, args: tuple, checked: bool) -> Any:
     flags.nrt = is_users_file(function.__code__.co_filename)  # only users' code makes arrays
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = Fragment(target.codegen(), function.__qualname__)
-    return compiler.compile_extra(typing, target, function, args, None, flags, {}, library)
+    result = compiler.compile_extra(typing, target, function, args, None, flags, {}, library)
+    if function in SELDOM_CALLED:
+        library.get_function(result.fndesc.llvm_func_name).add_function_attribute("noinline")
+    return result
 
 
 def signature_of(function: FunctionType, args: tuple, keywords: dict) -> Any:

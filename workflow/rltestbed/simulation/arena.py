@@ -18,7 +18,7 @@ class Batch(NamedTuple):
 
 
 class Arena:
-    world: Records  # with the methods `present_state`, `step`, `restart` and `record`
+    world: Records  # with the methods `begin_step`, `step`, `cut_short` and `record`
     run_fields: dict[str, Any]
     optimal_q: np.ndarray  # states × actions, NaN where there is no such pair
     watched_runs = 0  # the first so many have extra pauses

@@ -18,13 +18,13 @@ class BanditWorld:
     bandit: Bandit
     drift: float
 
-    def present_state(self, run: Any) -> int:
+    def begin_step(self, run: Any) -> int:
         return 0
 
-    def step(self, run: Any, arm: int) -> tuple[float, int, bool, bool]:
-        mean = run.means[arm]
+    def step(self, run: Any) -> None:
+        arm, mean = run.action, run.means[run.action]
         run.steps += 1
-        run.action, run.optimal = arm, mean == run.best_mean
+        run.optimal = mean == run.best_mean
         run.reward = self.bandit.pull(arm, mean, run.steps, run.reward_rng)
         run.pulls[arm] += 1
         run.total_reward += run.reward
@@ -34,9 +34,8 @@ class BanditWorld:
             for a in range(len(run.means)):
                 run.means[a] += self.drift * run.world_rng.normal()
             run.best_mean = largest(run.means)
-        return run.reward, 0, False, False
 
-    def restart(self, run: Any) -> bool:
+    def cut_short(self, run: Any) -> bool:
         """A bandit has no episode to cut short."""
         return False
 

@@ -28,7 +28,10 @@ TOTALS = dict.fromkeys(("reward", "optimal", "total_reward", "total_optimal", "r
 
 def blank_run(world_fields: dict[str, Any]) -> Records:
     stream = Records(Random, {"counter": np.uint64(0)})
-    counts = dict.fromkeys(("steps", "episodes", "action"), 0)
+    counts = dict.fromkeys(("steps", "episodes", "state", "action", "next_state"), 0) | {
+        "ended": False,
+        "cut_off": False,
+    }
     return Records(object, dict.fromkeys(STREAMS, stream) | counts | TOTALS | world_fields)
 
 
@@ -123,7 +126,10 @@ class LoopSimulation(Simulation):
         memories, files = self.memory.repeated(len(batch.runs)), self.setup.plugin_files()
         parts = {"agent": self.packed, "world": self.arena.world, "runs": batch.runs, "memories": memories}
         kernel = bind(
-            play, Records(object, parts | {"points": self.points, "clock": self.clock}), files, self.setup.compiled
+            play,
+            Records(object, parts | {"points": self.points, "clock": self.clock, "order": np.arange(len(memories))}),
+            files,
+            self.setup.compiled,
         )
         q = partial(self.agent.q_tables, memories) if self.agent.has_values() else lambda: None
         stops, done = self.stops(batch), 0

@@ -21,18 +21,20 @@ _read_result = struct.Struct("dqqqq").unpack_from
 def interact(result: Any, action: int) -> None:
     run, world = result.runs[0], result.world
     if action >= 0:
-        reward, state, ended, cut_off = world.step(run, action)
-        result.reward, result.state, result.ended, result.cut_off = reward, state, ended, cut_off
-        time_passes = ended or cut_off or not world.episodic
+        world.begin_step(run)
+        run.action = action
+        world.step(run)
+        result.reward, result.state, result.ended, result.cut_off = run.reward, run.next_state, run.ended, run.cut_off
+        time_passes = run.ended or run.cut_off or not world.episodic
     else:
-        time_passes = world.restart(run) and world.episodic
+        time_passes = world.cut_short(run) and world.episodic
     if time_passes:
         result.t += 1
         if result.point < len(result.points) and result.t == result.points[result.point].t:
             world.record(run, 0.0, result.points[result.point])
             result.point += 1
     if action == RESET:
-        result.state = world.present_state(run)
+        result.state = world.begin_step(run)
 
 
 class TabularEnv(gymnasium.Env):

@@ -60,7 +60,7 @@ class MdpArena(Arena):
         runs = batch.runs
         estimates = np.full((len(runs), len(self.table.actions)), np.nan) if q is None else self._by_pair(q)
         pair, reward = (
-            np.cumsum(self.exists)[runs["action"]] - 1,
+            np.cumsum(self.exists)[runs["state"] * self.optimal_q.shape[1] + runs["action"]] - 1,
             "episode_reward" if self.protocol.episodic else "reward",
         )
         return {"action": pair, "reward": runs[reward], "q": estimates}

@@ -13,7 +13,6 @@ from rltestbed.simulation.curves import Point
 from rltestbed.simulation.protocol import Protocol
 
 CERTAIN = 2.0**62  # chances are whole numbers up to this, which are quicker to compare
-BETWEEN_EPISODES = -1
 
 
 class MdpWorld:
@@ -21,8 +20,7 @@ class MdpWorld:
     outcomes: Any  # those of the start come first
     actions: int
     starts: int
-    bisections: int  # enough for the pair with the most outcomes
-    start_bisections: int
+    most_outcomes: int
     states_per_stage: int
     horizon: int
     cut_off: int
@@ -30,63 +28,60 @@ class MdpWorld:
     noisy: bool
     share_of_a_pair: float
 
-    def present_state(self, run: Any) -> int:
-        if run.state == BETWEEN_EPISODES:
-            run.state, run.episode_steps = self.draw(0, self.starts, self.start_bisections, run.world_rng).to, 0
+    def begin_step(self, run: Any) -> int:
+        """The state in which the run has to choose."""
+        run.state = run.next_state
+        if run.ended | run.cut_off:
+            run.state = run.next_state = self.draw(0, self.starts, self.starts - 1, run.world_rng).to
+            run.episode_steps, run.ended, run.cut_off = 0, False, False
         return run.state
 
-    def step(self, run: Any, action: int) -> tuple[float, int, bool, bool]:
-        run.action = run.state * self.actions + action
-        pair = self.pairs[run.action]
-        outcome = self.draw(pair.first, pair.count, self.bisections, run.world_rng)
-        reward, next_state, ended = outcome.reward, outcome.to, outcome.to == END
+    def step(self, run: Any) -> None:
+        """Take `run.action`, and note what comes of it."""
+        pair = self.pairs[run.state * self.actions + run.action]
+        outcome = self.draw(pair.first, pair.count, self.most_outcomes - 1, run.world_rng)
+        run.reward, run.next_state, run.ended = outcome.reward, outcome.to, outcome.to == END
         if self.noisy and outcome.noise:
-            reward += outcome.noise * run.reward_rng.normal()
+            run.reward += outcome.noise * run.reward_rng.normal()
         run.episode_steps += 1
-        self.keep_score(run, pair, reward)
-        if self.horizon and not ended:
-            ended = run.episode_steps == self.horizon
-            next_state += 0 if ended else run.episode_steps * self.states_per_stage
-        cut_off = run.episode_steps == self.cut_off and not ended
-        run.state = next_state
-        if ended or cut_off:
-            self.end_episode(run, cut_off)
-        return reward, next_state, ended, cut_off
+        if self.episodic and self.horizon and not run.ended:
+            run.ended = run.episode_steps == self.horizon
+            run.next_state += 0 if run.ended else run.episode_steps * self.states_per_stage
+        run.cut_off = (run.episode_steps == self.cut_off) & (not run.ended)
+        self.keep_score(run, pair)
 
-    def draw(self, first: int, count: int, bisections: int, rng: Random) -> Any:
-        """One of `count` outcomes. Every draw bisects equally often, which spares the processor a guess."""
-        if bisections:
+    def draw(self, first: int, count: int, span: int, rng: Random) -> Any:
+        """One of `count` outcomes, by bisection. All pairs halve the same `span`, which spares the processor a guess."""
+        if span:
             chance = np.int64(rng.bits() >> np.uint64(2))
-            for _ in range(bisections):
-                half = count >> 1
+            while span:
+                half, span = count >> 1, span >> 1
                 first += half * (self.outcomes[first + half].chance_before <= chance)
                 count -= half
         return self.outcomes[first]
 
-    def keep_score(self, run: Any, pair: Any, reward: float) -> None:
+    def keep_score(self, run: Any, pair: Any) -> None:
         run.steps += 1
-        run.visits[run.action] += 1
-        run.reward, run.optimal = reward, pair.is_optimal
-        run.total_reward += reward
+        run.visits[run.state * self.actions + run.action] += 1
+        run.optimal = pair.is_optimal
+        run.total_reward += run.reward
         run.total_optimal += pair.is_optimal
+        if run.ended | run.cut_off:
+            run.episodes += 1
+            run.cut_offs += run.cut_off
         if self.episodic:
             if run.episode_steps == 1:
                 run.episode_reward, run.episode_optimal, run.first_optimal = 0.0, 0.0, pair.is_optimal
                 run.total_first_optimal += pair.is_optimal
-            run.episode_reward += reward
+            run.episode_reward += run.reward
             run.episode_optimal += pair.is_optimal
             run.regret += pair.gap
 
-    def end_episode(self, run: Any, cut_off: bool) -> None:
-        run.state = BETWEEN_EPISODES
-        run.episodes += 1
-        run.cut_offs += cut_off
-
-    def restart(self, run: Any) -> bool:
-        """Cut short an episode that is under way. Returns whether there was one."""
-        under_way = run.state != BETWEEN_EPISODES and run.episode_steps > 0
+    def cut_short(self, run: Any) -> bool:
+        """End an episode that is under way, as by a cut-off. Returns whether there was one."""
+        under_way = run.episode_steps > 0 and not (run.ended | run.cut_off)
         if under_way:
-            self.end_episode(run, True)
+            run.cut_off, run.episodes, run.cut_offs = True, run.episodes + 1, run.cut_offs + 1
         return under_way
 
     def record(self, run: Any, squared_error: float, point: Point) -> None:
@@ -115,7 +110,7 @@ def curve_names(protocol: Protocol, has_values: bool) -> list[str]:
 
 
 def run_fields(world: Records) -> dict[str, Any]:
-    counts = {"state": BETWEEN_EPISODES, "episode_steps": 0, "cut_offs": 0}
+    counts = {"ended": True, "episode_steps": 0, "cut_offs": 0}
     sums = "episode_reward", "episode_optimal", "first_optimal", "total_first_optimal", "total_q_error"
     return counts | dict.fromkeys(sums, 0.0) | {"visits": np.zeros(len(world.fields["pairs"]), np.int64)}
 
@@ -150,19 +145,16 @@ def _chances_before(chances: np.ndarray, firsts: np.ndarray) -> np.ndarray:
 
 
 def world_of(table: Table, protocol: Protocol, pairs: Records, outcomes: Records, known_pairs: int) -> Records:
-    starts, most = int(np.count_nonzero(table.start)), int(np.diff(table.first_outcome).max())
     fields = {
         "pairs": pairs,
         "outcomes": outcomes,
         "actions": table.offered.shape[1],
-        "starts": starts,
-        "bisections": (most - 1).bit_length(),
-        "start_bisections": (starts - 1).bit_length(),
+        "starts": int(np.count_nonzero(table.start)),
+        "most_outcomes": int(np.diff(table.first_outcome).max()),
         "states_per_stage": len(table.states),
         "horizon": protocol.horizon,
         "cut_off": protocol.cut_off,
-        "episodic": protocol.episodic,
         "noisy": bool(table.noise.any()),
         "share_of_a_pair": 1 / known_pairs,
     }
-    return Records(MdpWorld, fields, frozen=True)
+    return Records(MdpWorld, fields, constants={"episodic": protocol.episodic}, frozen=True)
