@@ -23,6 +23,8 @@ PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True, "
 GREEDY = {"explore": "epsilon_greedy", "epsilon": 0}
 TESTBED = {"kind": "gaussian_bandit"}
 CLIFF = {"kind": "gridworld", "map": ["." * 12] * 3 + ["S" + "C" * 10 + "G"]}
+MAZE_ROWS = [".......#G", "..#....#.", "S.#....#.", "..#......", ".....#...", "........."]
+MAZE = {"kind": "gridworld", "map": MAZE_ROWS, "step_reward": 0, "goal_reward": 1}
 POLITICIAN = yaml.safe_load((PROJECT / "config.yaml").read_bytes())["experiments"]["politician"]["environment"]
 
 

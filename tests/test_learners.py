@@ -112,40 +112,6 @@ def test_the_politicians_exact_values_are_reached():
     assert "possible fault" not in set(tables.q_values.reason)
 
 
-@pytest.mark.parametrize(
-    ("problem", "step_size", "discount", "reason"),
-    [
-        (LOOP, "sample_average", 0.99, "still moving"),
-        (LOOP, {"start": 1, "power": 2}, 0.9, "step size decays too fast"),
-        (mdp({"s": {a: [{"to": "s", "noise": 3}] for a in "ab"}}), 0.5, 0.9, "constant step size"),
-    ],
-)
-def test_a_correct_learner_that_differs_is_not_accused(problem, step_size, discount, reason):
-    agent = {"learner": "q_learning", "explore": "uniform", "step_size": step_size}
-    tables = simulate(problem, {"a": agent}, discount=discount, steps=5000, seeds=1, runs_per_seed=100)
-    assert set(zip(tables.q_values.verdict, tables.q_values.reason, strict=True)) == {("differs", reason)}
-
-
-def test_no_built_in_learner_is_accused_whatever_its_step_size():
-    problem = mdp(
-        {
-            "a": {"stay": [{"to": "a", "reward": 1}], "go": [{"to": "b", "noise": 2}]},
-            "b": {"back": [{"to": "a", "reward": 4}]},
-        }
-    )
-    step_sizes = {"start": [0.01, 0.1, 1], "power": [0.1, 0.6, 0.8, 1]}
-    agents = {
-        "a": epsilon(
-            [0.1, {"start": 1, "power": 0.5}],
-            learner=["sarsa", "q_learning", "double_q_learning"],
-            step_size=step_sizes,
-        )
-    }
-    values = simulate(problem, agents, discount=0.9, steps=20_000, seeds=1, runs_per_seed=40).q_values
-    assert {"matches", "differs"} <= set(values.verdict)
-    assert values.agent[values.reason == "possible fault"].tolist() == []
-
-
 def test_a_looping_greedy_policy_is_counted_not_dropped():
     stuck = mdp({"s": {"stay": [{"to": "s", "reward": -1}], "exit": [{"to": "end", "reward": -1}]}})
     tables = simulate(

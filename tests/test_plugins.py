@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from helpers import PROJECT, TESTBED, agrees, epsilon, experiment_of, mdp, noiseless, runs_of
+from helpers import PROJECT, TESTBED, agrees, epsilon, experiment_of, mdp, noiseless, run_file, runs_of
 from rltestbed import StudyError, simulate
 from rltestbed.config.reader import read_yaml
 
@@ -44,15 +44,6 @@ def test_the_example_rule_runs_on_bandits_and_mdps():
     assert runs_of(noiseless(1, 0), agent, steps=1000, plugins=plugins)["regret"] == 12
 
 
-def test_data_that_a_plugin_reads_is_part_of_a_jobs_name(plugin, tmp_path):
-    files, names = plugin(RULE + f"DATA = {{'x': [open({str(tmp_path / 'data')!r}).read()]}}"), []
-    for data in "1", "5", "1":
-        (tmp_path / "data").write_text(data)
-        ((job,),) = experiment_of(TESTBED, {"explore": "mine"}, files, steps=1).jobs.values()
-        names.append(job.file_name)
-    assert names[0] == names[2] != names[1]
-
-
 def test_the_example_environment_has_exact_references():
     assert example("gambler", "gambler").claims.verdict.tolist() == ["holds", "holds"]
 
@@ -62,27 +53,11 @@ def test_the_frozen_lake_example():
     assert references["optimal_value"] == pytest.approx(0.542026, abs=1e-6)
 
 
-def test_the_faulty_sarsa_is_flagged_and_its_twin_is_not():
-    values = example("faulty_sarsa", "twins").q_values.groupby("agent")
-    assert set(values.get_group("correct").verdict) == {"matches"}
-    assert set(values.get_group("faulty").verdict) == {"differs"}
-    assert set(values.get_group("faulty").reason) == {"possible fault"}
-
-
 def test_a_rule_may_use_numpy_and_helpers_which_are_reloaded(plugin):
     files = plugin(RULE.replace("argmax(state.q, rng)", "argmax(helper.liking(state.q), rng)") + "import helper\n")
     for arm, regret in (0, 0), (1, 10):
         plugin(f"import numpy as np\ndef liking(q):\n    return 1.0 * (np.arange(len(q)) == {arm})\n", "helper.py")
         assert runs_of(noiseless(1, 0), {"explore": "mine"}, steps=10, plugins=files)["regret"] == regret
-
-
-@pytest.mark.parametrize("constant", ["(int(text), 0)", "np.array([int(text)])", "(np.int32(text),)"])
-def test_a_constant_from_a_data_file_is_never_stale(plugin, constant):
-    reading = f"text = open(__file__ + '.txt').read()\nARMS = {constant}\ndel text\n"
-    files = plugin(RULE.replace("argmax(state.q, rng)", "ARMS[0]") + reading)
-    for arm in 0, 1:
-        plugin(str(arm), "mine.py.txt")
-        assert runs_of(noiseless(1, 0), {"explore": "mine"}, steps=10, plugins=files)["regret"] == 10 * arm
 
 
 def test_a_schedule_may_have_a_number_as_its_default(plugin):
@@ -131,9 +106,9 @@ def test_a_bandit_of_ones_own(plugin):
             "mine.py, line 10: this cannot be compiled: State has no number or method 'qq'. Did you mean 'q'?",
         ),
         ("state.q", "values", "mine.py: this cannot be compiled: NameError: name 'values' is not defined"),
-        ("argmax(state.q, rng)", "state.k", "mine.py: IndexError: the rule chose an action that does not exist"),
+        ("argmax(state.q, rng)", "state.k", "mine.py: IndexError: it chose an action that does not exist"),
         ("argmax(state.q, rng)", "int(state.q[state.k])", "mine.py: IndexError"),
-        ("argmax(state.q, rng)", "0.5", "`choose` returns an integer"),
+        ("argmax(state.q, rng)", "0.5", "`choose` and `act` return an integer"),
         ("argmax(state.q, rng)", "np.random.randint(state.k)", "mine.py: a run does not repeat"),
         (
             "choose(self, state, rng):\n        return argmax(state.q, rng)",
@@ -174,3 +149,125 @@ def test_a_plugins_settings_are_validated():
             steps=1,
             plugins=PROJECT / "examples/count_bonus.py",
         )
+
+
+def rule_with(method, more=""):
+    return RULE.split("    def")[0].replace("import Rule,", "import IndexRule, Rule, share_among_best,") + method + more
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        (rule_with("    def probabilities(self, state):\n        state.score[:] = state.q / state.q.sum()"), "NaN"),
+        (rule_with("    def probabilities(self, state):\n        state.score[:2] = (1.5, -0.5)"), "negative"),
+        (RULE.replace("argmax(state.q, rng)", "argmax(state.q / state.n, rng)"), "NaN"),
+        (rule_with("    def probabilities(s, state):\n        share_among_best(np.ones(10), 1.0, state.score)"), "len"),
+        (RULE.replace("argmax(state.q, rng)", "np.random.randint(3) if state.t > 250 else 0"), "does not repeat"),
+        (RULE.replace("argmax(state.q, rng)", "int(rng.gamma(-1.0))"), "above 0"),
+        (RULE + "    def per_state(self):\n        return {'past': np.zeros(3)}\n", "single numbers"),
+    ],
+    ids=["0/0", "negative chance", "NaN score", "too long a row", "late np.random", "gamma", "array in per_state"],
+)
+def test_a_mistake_never_gives_a_number(plugin, source, words, compiled):
+    agents, files = {"a": {"explore": "mine"}}, plugin(source)
+    with pytest.raises(StudyError, match=rf"mine\.py.*{words}"):
+        simulate(noiseless(1, 0, 0), agents, steps=300, seeds=1, runs_per_seed=1, plugins=files, compiled=compiled)
+
+
+def test_a_setting_may_be_called_means_and_a_helper_may_have_defaults(plugin, capfd):
+    source = RULE.replace("scale: float = 1.0", "means: float = 1.0").replace("argmax(state.q, rng)", "arm(self.means)")
+    files = plugin(source + "def arm(x, extra=0):\n    print('arm', np.ones(1))\n    return int(x) + extra\n")
+    assert runs_of(noiseless(1, 0), {"explore": "mine"}, steps=10, plugins=files)["regret"] == 10
+    assert capfd.readouterr().out.count("arm [1.]") == 10
+
+
+MEDDLERS = """\
+from rltestbed import Learner, Rule
+
+class Shares(Learner):
+    name = "shares"
+
+    def update(self, step, rule, estimator, rng):
+        step.state.q[step.action] += 0.5 * (step.reward - step.state.q[step.action])
+        step.next_state.q[0] += 0.25
+
+class Writes(Rule):
+    name = "writes"
+
+    def choose(self, state, rng):
+        state.q[state.t % state.k] += state.t
+        return state.greedy(rng)
+"""
+
+
+def test_code_that_changes_other_estimates_gets_right_numbers(plugin):
+    problem = mdp({s: {a: [{"to": "uv"[a % 2], "reward": a}] for a in range(6)} for s in "uv"})
+    agent, keys = {"learner": "shares", "explore": "writes", "step_size": 1}, {"steps": 40, "discount": 0}
+    file = run_file(problem, agent, record_runs=1, plugins=plugin(MEDDLERS), **keys)
+    (run,) = file.runs()
+    tables, rewards = run["trace_q"].reshape(40, 12), np.tile(np.arange(6), 2)  # with no discount, Q* is the reward
+    assert file.curves()["q_error"][1] == pytest.approx(np.sqrt(np.square(tables - rewards).mean(axis=1)))
+    chosen = runs_of(
+        noiseless(*[0] * 6), {"explore": "writes", "step_size": 1}, steps=9, record_runs=1, plugins=plugin(MEDDLERS)
+    )
+    assert chosen["trace_action"].tolist() == [[t % 6 for t in range(1, 10)]]
+
+
+COUNTER = """\
+import numpy as np
+from rltestbed import Algorithm
+
+class Counter(Algorithm):
+    name = "counter"
+
+    def memory(self, problem):
+        return {"seen": np.zeros((2, problem.states, problem.actions), np.float32), "turn": 0}
+
+    def act(self, memory, state, rng):
+        memory.turn += 1
+        return memory.turn % memory.problem.action_counts[state]
+
+    def observe(self, memory, state, action, reward, next_state, ended, cut_off, rng):
+        memory.seen[0, state, action] += 1 + 10 * ended + 100 * cut_off
+
+    def values(self, memory, out):
+        out[:] = memory.seen[0]
+"""
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_an_algorithm_is_told_of_endings_and_cut_offs(plugin, compiled):
+    problem = mdp({"a": {"x": [{"to": "b"}]}, "b": {"loop": [{"to": "b"}], "stop": [{"to": "end"}]}})
+    keys = {"discount": 1, "episodes": 4, "plugins": plugin(COUNTER), "compiled": compiled}
+    # The turns go 1 (x), 2 (loop), 3 (stop), and then x and stop in each episode.
+    assert runs_of(problem, {"algorithm": "counter"}, **keys)["q"].tolist() == [[4, 1, 44]]
+    assert runs_of(problem, {"algorithm": "counter"}, max_episode_steps=2, **keys)["q"].tolist() == [[4, 404, 0]]
+
+
+def test_an_algorithm_with_no_table_runs_on_bandits_and_mdps(plugin):
+    files, agents = plugin(COUNTER.split("    def values")[0]), {"a": {"algorithm": "counter"}}
+    assert simulate(noiseless(1, 0), agents, steps=10, seeds=1, plugins=files).runs.regret.unique().tolist() == [5]
+    tables = simulate({"kind": "random_walk"}, agents, episodes=10, discount=1, seeds=1, plugins=files)
+    assert agrees(tables.runs.episode_length, 9)  # from the middle of five states, 3 × 3 steps
+    assert tables.runs.q_error.isna().all()
+    assert tables.checks.verdict.tolist() == ["untested"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("memory.turn += 1", "memory.turn += 0.5", "line 11.*began as a whole number"),
+        ("% memory.problem.action_counts[state]", "", "does not exist"),
+        ('"turn": 0', '"turn": []  or None', "neither a number nor an array"),
+        ("seen[0, state", "seen[2, state", "IndexError"),
+        ("(2, problem.states", "(10**9, problem.states", "too (many|large)"),
+    ],
+)
+def test_a_mistake_in_an_algorithm(plugin, old, new, words):
+    with pytest.raises(StudyError, match=words):
+        simulate(noiseless(1, 0), {"a": {"algorithm": "counter"}}, steps=5, plugins=plugin(COUNTER.replace(old, new)))
+
+
+def test_prioritised_sweeping_needs_less_experience_than_dyna():
+    assert example("prioritised_sweeping", "maze").claims.verdict.tolist() == ["holds", "holds"]

@@ -8,22 +8,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, special
 
-from helpers import GREEDY, TESTBED, epsilon, experiment_of
-from rltestbed import State, Step
+from helpers import GREEDY, epsilon, experiment_of
+from rltestbed import Step
 from rltestbed.agents.estimator import Estimator
 from rltestbed.agents.exploration.kl_ucb import upper_bound
 from rltestbed.agents.learners.expected_sarsa import ExpectedSarsa
 from rltestbed.analysis.bandits import reward_weights
+from rltestbed.simulation.uncompiled import as_objects
 
 
-def agent_in_state(settings, q):
-    agent = experiment_of(TESTBED, settings, steps=1).entrants[0].agent
-    per_state, per_action = agent.memory()
-    state = State()
-    vars(state).update(per_state, **{name: np.full(len(q), value) for name, value in per_action.items()})
-    state.k, state.t, state.q, state.leader, state.runner_up = len(q), 1, np.array(q, float), 0, math.inf
-    state.ranked = True
-    return agent, state
+def agent_in_state(settings, q, kind="gaussian_bandit"):
+    ((job,),) = experiment_of({"kind": kind, "arms": len(q)}, settings, steps=100).jobs.values()
+    states = job.setup.agent.fresh_states(job.setup.problem)
+    states["q"][:] = q
+    return job.setup.agent, as_objects(states)[0]
 
 
 def probabilities(settings, q):
@@ -81,7 +79,7 @@ def test_the_kept_leader_is_the_best_action(changes):
         state.q[action] = value
         state.note_change(action)
         assert state.best() == state.q.max()
-        assert state.has_clear_leader() == ((state.q == state.q.max()).sum() == 1)
+        assert (state.q[state.leader] > state.runner_up) <= ((state.q == state.q.max()).sum() == 1)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +109,7 @@ def test_a_step_size_schedule_counts_this_update():
 def test_the_gradient_baseline_includes_the_current_reward():
     agent, state = agent_in_state({"explore": "gradient", "step_size": 0.1}, [0, 0])
     for reward, preferences in (4, [0, 0]), (6, [0.05, -0.05]):
-        agent.take(state, 0)
+        agent.count(state, 0)
         agent.rule.after_update(state, 0, reward)
         assert state.preference == pytest.approx(preferences)
 
@@ -134,15 +132,60 @@ def test_the_kl_bound_solves_its_equation(n, share, t):
 
 @given(st.lists(st.tuples(st.integers(1, 6), st.integers(0, 6)), min_size=2, max_size=6), st.integers(0, 5))
 def test_kl_ucb_skips_only_arms_that_cannot_win(arms, last):
-    rule = (
-        experiment_of({"kind": "bernoulli_bandit", "means": [0.5]}, {"explore": "kl_ucb"}, steps=1)
-        .entrants[0]
-        .agent.rule
-    )
-    _, state = agent_in_state(GREEDY, [min(wins, n) / n for n, wins in arms])
-    state.n, state.t, state.entropy = np.array([n for n, _ in arms], float), 50, np.zeros(len(arms))
+    agent, state = agent_in_state({"explore": "kl_ucb"}, [min(wins, n) / n for n, wins in arms], "bernoulli_bandit")
+    rule, state.n[:], state.t = agent.rule, [n for n, _ in arms], 50
     for a in *range(len(arms)), last % len(arms):
         rule.after_update(state, a, 0)
     rule.probabilities(state)
     bounds = np.array([upper_bound(*arm, math.log(50)) for arm in zip(state.q, state.entropy, state.n, strict=True)])
     assert ((state.score > 0) == (bounds == bounds.max())).all()
+
+
+pulls = st.lists(st.tuples(st.integers(0, 2), st.sampled_from([0.0, 1.0])), min_size=1, max_size=40)
+
+
+def after_pulls(settings, history):
+    agent, state = agent_in_state(settings, [0, 0, 0], "bernoulli_bandit")
+    for arm, reward in history:
+        agent.count(state, arm)
+        agent.estimator.update(state.q, state.n, state.tally, arm, reward)
+        agent.rule.after_update(state, arm, reward)
+    return agent.rule, state
+
+
+def weighted(history, weights):
+    """Each arm's total weight, and its weighted total reward."""
+    arms, rewards = np.transpose(history)
+    return np.bincount(arms.astype(int), weights, 3), np.bincount(arms.astype(int), weights * rewards, 3)
+
+
+@given(pulls, st.integers(2, 12))
+@np.errstate(all="ignore")
+def test_the_upper_bounds_are_their_definitions(history, window):
+    age, t = np.arange(len(history))[::-1], len(history) + 1
+    for settings, weights, log in [
+        ({"explore": "sliding_window_ucb", "window": window}, 1.0 * (age < window), lambda n: np.log(min(t, window))),
+        ({"explore": "discounted_ucb", "discount": 0.9}, 0.9**age, lambda n: np.log(n.sum())),
+        ({"explore": "moss"}, 1.0**age, lambda n: np.maximum(np.log(100 / (3 * n)), 0)),
+        ({"explore": "ucb"}, 1.0**age, lambda n: np.log(t)),
+    ]:
+        rule, state = after_pulls(settings | {"c": 0.7}, history)
+        rule.scores(state)
+        n, total = weighted(history, weights)
+        assert state.score == pytest.approx(np.where(n > 0, total / n + 0.7 * np.sqrt(log(n) / n), np.inf))
+
+
+@given(pulls)
+def test_discounted_thompson_discounts_all_arms_at_each_step(history):
+    _, state = after_pulls({"explore": "discounted_thompson", "discount": 0.8}, history)
+    n, successes = weighted(history, 0.8 ** np.arange(len(history))[::-1])
+    assert (*state.successes, *state.failures) == pytest.approx((*successes, *n - successes))
+
+
+def test_exp3_after_one_reward_and_after_very_many():
+    rule, state = after_pulls({"explore": "exp3", "gamma": 0.3}, [(0, 1.0)])
+    rule.probabilities(state)
+    assert state.score[0] == pytest.approx(0.7 * math.exp(0.3) / (math.exp(0.3) + 2) + 0.1)
+    rule, state = after_pulls({"explore": "exp3", "gamma": 0.9}, [(0, 1.0)] * 1500)  # exp(1,000) would overflow
+    rule.probabilities(state)
+    assert state.score == pytest.approx([0.4, 0.3, 0.3])

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from rltestbed.agents.algorithm import END, Algorithm, Memory, Problem
-from rltestbed.core.choice import argmax, largest
+from rltestbed.core.choice import argmax
+from rltestbed.core.instructions import maximum
 from rltestbed.core.random import Random
 from rltestbed.core.records import check_size
 from rltestbed.core.settings import Positive
@@ -33,7 +34,8 @@ class Planner(Algorithm):
         """Q and V at R / (1 - γ)."""
         if problem.is_bandit or problem.discount == 1:
             raise ValueError(f"{self.name} needs an MDP with a discount below 1")
-        return self._tables(problem, np.full(problem.states, self.scale(problem) / (1 - problem.discount)))
+        tables = self._tables(problem, np.full(problem.states, self.scale(problem) / (1 - problem.discount)))
+        return tables | {"immediate": tables["q"].copy(), "discount_over_n": np.zeros_like(tables["q"])}
 
     def staged_tables(self, problem: Problem) -> dict[str, Any]:
         """Q and V at (H - h)·R."""
@@ -88,13 +90,24 @@ def total_next_value(memory: Memory, state: int, action: int, first: int) -> flo
     return result
 
 
-def value_iteration(algorithm: Any, memory: Memory, precision: float) -> None:
-    """Sweep `algorithm.backup` from the last plan on, until each value is within about this share of its limit."""
+def use_model(memory: Memory, state: int, action: int, bonus: float) -> None:
+    """From now on this pair's Q is r̂ + bonus + γ·P̂·V, rather than R / (1 - γ)."""
+    n = memory.n[state, action]
+    memory.immediate[state, action] = memory.total_reward[state, action] / n + bonus
+    memory.discount_over_n[state, action] = memory.problem.discount / n
+
+
+def value_iteration(memory: Memory, precision: float) -> None:
+    """Sweep from the last plan on, until each value is within about this share of its limit."""
     tolerance, moving = precision * (1 - memory.problem.discount), True
     while moving:
         moving = False
         for s in range(memory.problem.states - 1, -1, -1):
+            old, best = memory.v[s], -math.inf
             for a in range(memory.problem.action_counts[s]):
-                memory.q[s, a] = algorithm.backup(memory, s, a)
-            old, memory.v[s] = memory.v[s], largest(row(memory, s))
-            moving |= abs(memory.v[s] - old) > tolerance * (abs(old) + 1e-6 * memory.scale)
+                memory.q[s, a] = memory.immediate[s, a] + memory.discount_over_n[s, a] * total_next_value(
+                    memory, s, a, 0
+                )
+                best = maximum(best, memory.q[s, a])
+            memory.v[s] = best
+            moving |= abs(best - old) > tolerance * (abs(old) + 1e-6 * memory.scale)

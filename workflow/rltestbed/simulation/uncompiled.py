@@ -19,9 +19,9 @@ from rltestbed.core.records import Field, Layout, Records
 
 def uncompiled(function: Callable, record: Records, users_files: list[str]) -> Callable[..., None]:
     """The twin of `compiler.kernels.compiled`."""
-    view = _class_of(record.layout)(record.data[0])
+    (view,) = as_objects(record)
 
-    def kernel(*numbers: int, _kept: Records = record) -> None:
+    def kernel(*numbers: int) -> None:
         token, before = CHECKING.set(bool(users_files)), _global_generators()
         try:
             with np.errstate(all="ignore"):
@@ -33,6 +33,14 @@ def uncompiled(function: Callable, record: Records, users_files: list[str]) -> C
             raise StudyError(f"{' or '.join(users_files)}: a run does not repeat. {cure}")
 
     return kernel
+
+
+def as_objects(records: Records) -> list[Any]:
+    """Each record as an object, which works on the record's own bytes."""
+    objects = [_class_of(records.layout)(each) for each in records.data]
+    for each in objects:
+        vars(each)["_kept_alive"] = records
+    return objects
 
 
 def _global_generators() -> tuple:

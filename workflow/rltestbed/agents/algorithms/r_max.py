@@ -1,7 +1,7 @@
 from typing import Any
 
 from rltestbed.agents.algorithm import END, Memory, Problem
-from rltestbed.agents.planner import Planner, add_to_model, empty_model, total_next_value, value_iteration
+from rltestbed.agents.planner import Planner, add_to_model, empty_model, use_model, value_iteration
 from rltestbed.core.random import Random
 from rltestbed.core.settings import Count
 
@@ -31,10 +31,5 @@ class RMax(Planner):
         if memory.n[state, action] < self.known_after:
             add_to_model(memory, state, action, reward, END if ended else next_state)
             if memory.n[state, action] == self.known_after:
-                value_iteration(self, memory, 1e-9)
-
-    def backup(self, memory: Memory, s: int, a: int) -> float:
-        n, discount = memory.n[s, a], memory.problem.discount
-        if n < self.known_after:
-            return memory.scale / (1 - discount)
-        return (memory.total_reward[s, a] + discount * total_next_value(memory, s, a, 0)) / n
+                use_model(memory, state, action, 0.0)
+                value_iteration(memory, 1e-9)

@@ -1,0 +1,131 @@
+"""Compiled or not, alone or in company, and on any processor, a run gives the same numbers."""
+
+import math
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from helpers import CLIFF, POLITICIAN, TESTBED, epsilon, run_file, runs_of
+from rltestbed.agents.algorithm import Algorithm
+from rltestbed.agents.learner import Learner
+from rltestbed.agents.rule import Rule
+from rltestbed.config.components import built_in
+from rltestbed.core.exponential import exp
+
+SOFTMAX, UCB = {"explore": "softmax", "temperature": 0.5}, {"explore": "ucb", "c": 2}
+COINS = {"kind": "bernoulli_bandit", "means": [0.5, 0.5, 0.4]}  # estimates tie often
+RIVER, STAGED = {"kind": "river_swim"}, {"episodes": 6, "horizon": 20}
+STEPS, EPISODES = {"steps": 150}, {"episodes": 4, "discount": 0.95, "max_episode_steps": 60}
+DISCOUNTED = STEPS | {"discount": 0.8}
+
+
+def on_the_cliff(learner, **more):
+    return CLIFF, epsilon(0.1, learner=learner, step_size=0.5, **more), EPISODES
+
+
+CASES = {
+    "ties": (COINS, epsilon({"start": 1, "decay": 0.9}), STEPS),
+    "drift": (TESTBED | {"drift": 0.1}, epsilon(0.1, step_size=0.1, unbiased=True), STEPS),
+    "uniform": (TESTBED, {"explore": "uniform"}, STEPS),
+    "softmax": (TESTBED, SOFTMAX, STEPS),
+    "ucb": (TESTBED, UCB, STEPS),
+    "gradient": (TESTBED, {"explore": "gradient", "step_size": 0.1}, STEPS),
+    "thompson": (TESTBED, {"explore": "thompson"}, STEPS),
+    "beta": (COINS, {"explore": "beta_thompson", "prior_successes": 0.5, "prior_failures": 0.5}, STEPS),
+    "kl": (COINS, {"explore": "kl_ucb"}, STEPS),
+    "window": (COINS, {"explore": "sliding_window_ucb", "window": 20, "c": 1}, STEPS),
+    "discounted ucb": (COINS, {"explore": "discounted_ucb", "discount": 0.9, "c": 1}, STEPS),
+    "discounted thompson": (COINS, {"explore": "discounted_thompson", "discount": 0.9}, STEPS),
+    "exp3": (COINS, {"explore": "exp3", "gamma": 0.1}, STEPS),
+    "moss": (COINS, {"explore": "moss"}, STEPS),
+    "steps": (POLITICIAN, SOFTMAX | {"learner": "sarsa", "step_size": {"start": 1, "power": 0.7}}, DISCOUNTED),
+    "episodes": on_the_cliff("q_learning"),
+    "expected": on_the_cliff("expected_sarsa"),
+    "double": on_the_cliff("double_q_learning"),
+    "n-step": on_the_cliff("n_step_sarsa", n=3),
+    "monte carlo": on_the_cliff("monte_carlo"),
+    "traces": on_the_cliff("sarsa_lambda", traces="dutch", **{"lambda": 0.3}),
+    "dyna": on_the_cliff("dyna_q", planning_steps=2),
+    "r-max": (RIVER, {"algorithm": "r_max", "known_after": 2}, DISCOUNTED),
+    "mbie": (RIVER, {"algorithm": "mbie_eb", "beta": 0.4}, DISCOUNTED),
+    **{name: (RIVER, {"algorithm": name}, STAGED) for name in ("psrl", "ucbvi", "optimistic_q")},
+}
+
+
+def contents(case, runs, **more):
+    environment, agent, keys = CASES[case]
+    file = run_file(environment, agent, runs, **keys, **more)
+    return list(file.runs()), file.curves()
+
+
+def test_the_cases_cover_every_built_in_agent():
+    named = {agent.get(key) for _, agent, _ in CASES.values() for key in ("explore", "learner", "algorithm")}
+    assert {each.name for each in built_in() if issubclass(each, Rule | Learner | Algorithm)} <= named
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_compiler_changes_no_number(case):
+    np.testing.assert_equal(contents(case, 2, record_runs=1), contents(case, 2, record_runs=1, compiled=False))
+
+
+@pytest.mark.parametrize("case", ["ties", "drift", "window", "steps", "episodes", "traces", "psrl"])
+def test_a_run_is_the_same_alone_and_in_any_company(case):
+    environment, agent, keys = CASES[case]
+    many, few = runs_of(environment, agent, 300, **keys), runs_of(environment, agent, 7, record_runs=3, **keys)
+    for name, values in runs_of(environment, agent, 1, **keys).items():
+        np.testing.assert_array_equal(values, many[name][:1], name)
+        np.testing.assert_array_equal(few[name], many[name][:7], name)
+
+
+def python(code, **variables):
+    command, folder = [sys.executable, "-c", code], Path(__file__).parent
+    return subprocess.run(command, env=os.environ | variables, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
+
+
+def test_another_processor_gives_the_same_numbers_and_numba_is_left_alone():
+    code = """
+import pickle, sys, numba, test_compiler
+before = {name: value for name, value in vars(numba.config).items() if name.isupper()}
+found = [test_compiler.contents(case, 50) for case in ("gradient", "episodes")]
+assert before == {name: getattr(numba.config, name) for name in before}
+pickle.dump(found, sys.stdout.buffer)"""
+    theirs = pickle.loads(python(code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=""))
+    np.testing.assert_equal(theirs, [contents(case, 50) for case in ("gradient", "episodes")])
+
+
+def test_no_entry_in_the_cache_can_fail_a_run(tmp_path, monkeypatch):
+    from rltestbed.compiler import kernels
+
+    def numbers(cache):
+        monkeypatch.setenv("RLTESTBED_CACHE", str(tmp_path / cache))
+        monkeypatch.setattr(kernels, "_loaded", {})
+        return contents("uniform", 3)
+
+    expected = numbers("cache")
+    (entry,), whole = tmp_path.glob("cache/*"), next(tmp_path.glob("cache/*")).read_bytes()
+    for damaged in b"", whole[:100], whole[:2000] + bytes(500) + whole[2500:]:
+        entry.write_bytes(damaged)
+        np.testing.assert_equal(numbers("cache"), expected)
+    (tmp_path / "file").touch()
+    np.testing.assert_equal(numbers("file/nowhere to write"), expected)
+    code = "import sys, test_compiler; test_compiler.contents('uniform', 3); print('numba' in sys.modules)"
+    assert python(code, RLTESTBED_CACHE=str(tmp_path / "cache")).split() == [b"False"]  # so the entry was mended
+
+
+@pytest.mark.parametrize(("case", "curve"), [("drift", "reward"), ("episodes", "return")])
+def test_curves_are_the_moments_of_the_single_runs(case, curve):
+    batches, curves = contents(case, 277, record_runs=277)
+    rewards, (_, mean, m2) = np.concatenate([each["trace_reward"] for each in batches]), curves[curve]
+    assert mean == pytest.approx(rewards.mean(axis=0))
+    assert m2 == pytest.approx(rewards.var(axis=0) * 277)
+
+
+def test_exp_agrees_with_the_c_library():
+    x = np.concatenate([np.linspace(-708, 709, 10_001), np.random.default_rng(0).normal(size=10_000)])
+    np.testing.assert_allclose(list(map(exp, x)), np.exp(x), rtol=1e-15)
+    assert [exp(0.0), exp(-800.0), exp(-math.inf)] == [1, 0, 0]
