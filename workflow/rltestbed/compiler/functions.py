@@ -12,7 +12,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from numba import typeof, types
-from numba.core import compiler
+from numba.core import compiler, ir
 from numba.core.codegen import JITCodeLibrary
 from numba.core.errors import TypingError
 from numba.core.registry import cpu_target
@@ -22,7 +22,9 @@ from numba.extending import lower_builtin
 from rltestbed.compiler.intrinsics import COMPILED_FORMS
 from rltestbed.core.digests import PACKAGE
 from rltestbed.core.instructions import SELDOM_CALLED, checking
+from rltestbed.core.misuse import why_not_assignable
 from rltestbed.core.plugins import is_users_file
+from rltestbed.core.records import Layout
 
 _compilable: set[Callable] = set(COMPILED_FORMS)
 
@@ -67,7 +69,21 @@ def _translate(function: FunctionType, args: tuple, checked: bool) -> Any:
     result = compiler.compile_extra(typing, target, function, args, None, flags, {}, library)
     if function in SELDOM_CALLED:
         library.get_function(result.fndesc.llvm_func_name).add_function_attribute("noinline")
+    _check_assignments(result.type_annotation)
     return result
+
+
+def _check_assignments(typed: Any) -> None:
+    """Numba would silently drop the fraction of a number that is stored in a record's whole one."""
+    for statement in (each for block in typed.blocks.values() for each in block.find_insts(ir.SetAttr)):
+        layout, value = (
+            getattr(typed.typemap[statement.target.name], "layout", None),
+            typed.typemap[statement.value.name],
+        )
+        if isinstance(layout, Layout) and (
+            reason := why_not_assignable(layout, statement.attr, value in types.real_domain)
+        ):
+            raise TypingError(reason, loc=statement.loc)
 
 
 def signature_of(function: FunctionType, args: tuple, keywords: dict) -> Any:

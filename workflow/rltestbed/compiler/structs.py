@@ -115,7 +115,7 @@ def _array(context: Any, builder: Any, kind: types.Array, address: Any, shape: l
 @lower_setattr_generic(Struct)
 def _set(context: Any, builder: Any, signature: Any, args: tuple, name: str) -> None:
     struct, given = signature.args
-    if reason := why_not_assignable(struct.layout, name, is_fraction=isinstance(given, types.Float)):
+    if reason := why_not_assignable(struct.layout, name, is_fraction=False):
         raise TypingError(reason)
     kind = struct.type_of(struct.fields[name])
     value = context.cast(builder, args[1], given, kind)
