@@ -85,9 +85,10 @@ def test_each_claim_is_worded_once_and_only_those_that_hold_are_stated():
     }
     report = race(claims=[{"text": text} | claim for text, claim in claims.items()])
     assert [report.count(text) for text in claims] == [1, 1, 1, 1]
-    assert line_with("](#e)", report).endswith(
-        ": Care beats chance. **Not so:** “Chance beats boldness”. **Undecided:** “Chance earns just a half”."
-    )
+    stated, failed, undecided = re.split(r" \*\*(?:Not so|Undecided):\*\* ", line_with("](#e)", report))
+    assert stated.endswith("(#e): Care beats chance.")
+    assert re.match(r"“Chance beats boldness” \(measured: lead of -0\.(19|20)", failed)
+    assert undecided.startswith("“Chance earns just a half”")
     assert "Of 4 claims put to the test, 2 hold, 1 fails and 1 is undecided." in report
 
 
@@ -150,7 +151,7 @@ def test_an_appendix_adds_its_text_finding_and_claims(tmp_path):
     )
     report = race(appendix=str(notes))
     assert "### Mine\n\n600 runs." in unfolded(report)
-    assert line_with("](#e)", report).endswith("It **works**. **Not so:** “All is well”.")
+    assert line_with("](#e)", report).endswith("It **works**. **Not so:** “All is well” (measured: nothing).")
     (bad := tmp_path / "bad.py").write_text("def write(experiment, tables): return 3\n")
     with pytest.raises(StudyError, match=r"bad\.py: `write` must return text"):
         race(appendix=str(bad))

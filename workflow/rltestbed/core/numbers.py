@@ -44,10 +44,10 @@ def _decimals(value: float, half_width: float, share: bool, digits: int, scale: 
     unit = 100 if share else 1
     size = unit * (max(abs(value), scale) or (half_width if half_width > 0 else 0))
     decimals = digits - 1 - _exponent(min(size, 99) if share else size)
-    if share and 0.995 <= value < 1:  # nearly always is not always
-        decimals = max(decimals, 1)
     if 0 < half_width < math.inf:  # it keeps one digit, or two if the first is 1
         decimals = min(decimals, -_exponent(unit * half_width / 1.95))
+    if share and 0.995 <= value < 1:  # nearly always is not always
+        decimals = max(decimals, 1)
     return decimals if size >= HUGE else min(max(decimals, 0), ROUNDOFF)
 
 

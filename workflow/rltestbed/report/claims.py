@@ -11,6 +11,7 @@ from rltestbed.report.results import Results
 MARKS = {"holds": "✓ holds", "fails": "**✗ fails**", "undecided": "? undecided"}
 DOUBTS = {"fails": "**Not so:**", "undecided": "**Undecided:**"}
 LEADING, MOST_DOUBTS = 2, 3  # how many claims of each verdict go among the findings
+SHORT = 40  # characters of a measurement that goes there too
 
 
 class Test(NamedTuple):
@@ -62,7 +63,10 @@ class Claims:
     def _quoted(self, words: str, verdict: str) -> str:
         tests = self.tests[words]
         places = [test.where for test in tests if test.row.verdict == verdict]
-        return text(f"“{words}”" + (f" (at {listed(places, most=3)})" if len(places) < len(tests) else ""))
+        if len(places) < len(tests):
+            return text(f"“{words}” (at {listed(places, most=3)})")
+        measured = tests[0].row.measured
+        return text(f"“{words}”" + (f" (measured: {measured})" if len(tests) == 1 and len(measured) <= SHORT else ""))
 
 
 def as_findings(claims: list[str]) -> str:

@@ -1,5 +1,6 @@
 """The tables of scores, as plain text that both Markdown and LaTeX can set."""
 
+import math
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
@@ -127,4 +128,5 @@ def _yardstick(results: Results, player: str, metric: str) -> str:
 
 def _tells_apart(results: Results, metric: str) -> bool:
     leader, _, beaten = results.standing(metric)
-    return bool(beaten or (leader and len(results.contenders) == 1))
+    endless = any(math.isinf(results.mean(agent, metric)) for agent in results.contenders)
+    return bool(leader and (beaten or endless or len(results.contenders) == 1))
