@@ -11,7 +11,7 @@ from rltestbed.report.markdown import listed, table, text
 
 UNSET = "0", "false"  # the defaults of the settings below
 OPTIONAL = "initial_value", "initial_count", "unbiased", "warmup_pulls"
-MOST_VALUES = 12
+MOST_VALUES, LONGEST = 12, 60
 
 
 def describe(experiment: Experiment) -> str:
@@ -75,7 +75,8 @@ def _settings(points: list[Entrant]) -> str:
     values: dict[str, dict[str, None]] = {}
     for point in points:
         for key, value in point.agent.settings().items():
-            values.setdefault(key, {})[show(value)] = None
+            shown = show(value)  # a function's argument can be a whole array
+            values.setdefault(key, {})[shown[:LONGEST] + "…" * (len(shown) > LONGEST)] = None
     agent = points[0].agent
     if isinstance(agent, Agent):
         values = {key: each for key, each in values.items() if key not in OPTIONAL or not set(each) <= set(UNSET)}
