@@ -164,7 +164,8 @@ def test_an_optimist_is_judged_by_its_policy_and_its_optimism():
     assert values.state.tolist() == ["s @ 0", "s @ 0", "s @ 1", "s @ 1"]
     assert sorted(values.optimal) == [0, 1, 1, 2]
     assert set(values.optimistic) == {1}  # with no chance, the model is exact and the bonus only adds
-    assert "final greedy policy is worth" in checks.summary(results)
+    assert checks.summary(results) == "No exact Q-values are promised by *a*."
+    assert "final greedy policy is worth" in checks.details(results)
     assert "stayed optimistic" in checks.details(results)
     assert not list(checks.warnings(results))
 

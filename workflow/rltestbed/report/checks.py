@@ -99,18 +99,7 @@ def _values_judged(results: Results) -> Iterator[str]:
     if not undeclared.all():
         yield from _tally(q_values.reason[~undeclared])
     if undeclared.any():
-        yield from _greedy_policies(results, list(q_values.agent[undeclared].unique()))
-
-
-def _greedy_policies(results: Results, agents: list[str]) -> Iterator[str]:
-    """What is left to judge of a table that does not aim at any exact values."""
-    means = [results.summary[agent, "greedy_value"].mean for agent in agents]
-    if means := [mean for mean in means if not math.isnan(mean)]:
-        worth = " to ".join(dict.fromkeys([number(min(means)), number(max(means))]))
-        best = number(results.reference("optimal_value") or 0.0)
-        policies = "policy is" if len(agents) == 1 else "policies are"
-        yield f"No exact Q-values are promised by {_names(results, agents)},"
-        yield f"whose final greedy {policies} worth {worth}, against {best} at best."
+        yield f"No exact Q-values are promised by {_names(results, q_values.agent[undeclared])}."
 
 
 def _tally(reasons: pd.Series) -> Iterator[str]:
@@ -119,7 +108,7 @@ def _tally(reasons: pd.Series) -> Iterator[str]:
         yield f"All {matching:,} Q-values match their exact limits."
     elif matching or faulty:
         wrong = f", and {faulty:,} settled elsewhere" if faulty else ""
-        yield f"Of {len(reasons):,} Q-values, {matching:,} matched their exact limits{wrong}."
+        yield f"Of {len(reasons):,} Q-values, {matching:,} matched the exact limit{wrong}."
     if len(unjudged):
         counts = unjudged.value_counts().sort_index()
         subject = "for the rest" if matching or faulty else "whether the Q-values are right"
@@ -160,6 +149,10 @@ def _policies(results: Results) -> Iterator[str]:
     known = [f"{number(value)} for {who}" for who in values if (value := results.reference(values[who])) is not None]
     yield f"With the discount and no cut-off, the exact value from the start is {listed(known)}."
     agents, q_values = results.contenders[:MOST_ROWS], results.tables.q_values
+    undeclared = set(q_values.agent[q_values.reason == "no declared limit"]) if len(q_values) else set()
+    if judged := [agent for agent in agents if agent in undeclared and (agent, "greedy_value") in results.scores]:
+        each = listed(f"{results.score(agent, 'greedy_value')} for {results.name(agent)}" for agent in judged)
+        yield f"The final greedy policy is worth {each}."
     limits = {agent: value for agent in agents[:6] if (value := results.reference("limit_return", agent)) is not None}
     if limits:
         each = listed(f"{number(value)} for {results.name(agent)}" for agent, value in limits.items())
