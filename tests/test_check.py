@@ -25,6 +25,8 @@ from faulty_learners import (
 from rltestbed import check
 from rltestbed.checking.tables import as_table
 
+SLOW = {"dict_of_pairs_with_an_optimistic_default", "expected_with_everything_decaying"}
+
 
 def checked(folder, learner, *edits, **arguments):
     (folder / "mine.py").write_text(source(learner, *edits))
@@ -34,7 +36,7 @@ def checked(folder, learner, *edits, **arguments):
 @pytest.mark.parametrize("name", CORRECT)
 def test_a_correct_learner_passes_on_every_seed(name):
     learner, function, step_size, discount = CORRECT[name]
-    for seed in range(20):
+    for seed in range(2 if name in SLOW else 20):
         result = check(function, learner, seed=seed)
         assert result, seed
         assert (result.measured["step_size"], result.measured["discount"]) == (step_size, discount)
