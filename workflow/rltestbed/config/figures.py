@@ -95,7 +95,7 @@ def _automatic(experiment: "Experiment") -> list[str]:
     if experiment.keys.vary:
         return ["scaling"]
     kinds = [kind for kind in KINDS if is_possible(kind, experiment) and KINDS[kind].automatic(experiment)]
-    if _is_parameter_study(experiment):
+    if _is_parameter_study(experiment) or _share_a_sweep(experiment):
         kinds.sort(key=lambda kind: kind != "sensitivity")
     return kinds
 
@@ -106,6 +106,12 @@ def _is_parameter_study(experiment: "Experiment") -> bool:
     return (
         experiment.tunes and experiment.main_metric == "reward" and isinstance(bandit, Bandit) and bandit.stationary()
     )
+
+
+def _share_a_sweep(experiment: "Experiment") -> bool:
+    """Agents that are all tuned on the same setting are compared along it. Regret is better seen as it grows."""
+    swept = {tuple(entrant.swept) for entrant in experiment.entrants}
+    return experiment.tunes and len(swept) == 1 < len(experiment.groups) and experiment.main_metric != "regret"
 
 
 def _completed(figure: FigureKeys, experiment: "Experiment") -> FigureKeys:

@@ -43,7 +43,7 @@ def plot_curves(
         for panel, metric in zip(sheet.panels(len(metrics)), metrics, strict=True):
             rows = shown[shown.metric == metric]  # all facets share their limits
             references = _references(reference_curves, metric, facet, rows)
-            rate = any("Robbins" in line["label"] for line, _ in references)
+            rate = len(metrics) == 1 and any("Robbins" in line["label"] for line, _ in references)
             log_time = (sheet.scales["x"] or "log" * bool(rate or rows.t.max() > LOG_TIME_BEYOND)) == "log"
             set_scale(panel, "x", "log" if log_time else "linear", whole=True)
             count = _point_count(rows)
@@ -57,7 +57,8 @@ def plot_curves(
             panel.set_xlabel(time)
             if len(rows) and rows.t.max() > 1:
                 first = max(rows.t.max() / 100, 1) if rate and not sheet.scales["x"] else 1  # the rate is a late slope
-                panel.set_xlim(first if log_time else -0.01 * rows.t.max(), rows.t.max())
+                panel.set_xlim(first if log_time else -0.01 * rows.t.max(), 1.01 * rows.t.max())
+                rows = rows[rows.t >= first]
             _frame(panel, metric, rows, [own.value.max() for _, own in references], sheet.scales["y"])
         sheet.legend(handles)
 

@@ -11,8 +11,8 @@ from rltestbed.figures.looks import COLOURS, by_facet, limit_colours, looks_of
 from rltestbed.figures.sheet import Sheet
 from rltestbed.figures.style import EXACT, INK, OWN_LIMIT
 
-VERDICTS = {"matches": (COLOURS[0], "o"), "differs": (COLOURS[1], "D")}
-NO_VERDICT = ("#999999", "x"), (COLOURS[3], "s"), (COLOURS[4], "+"), (COLOURS[2], "^")
+VERDICTS = {"matches": (COLOURS[0], "o"), "differs": (COLOURS[1], "D"), "under-visited": ("#999999", "x")}
+NO_VERDICT = (COLOURS[3], "s"), (COLOURS[4], "+"), (COLOURS[2], "^")
 
 
 @plot

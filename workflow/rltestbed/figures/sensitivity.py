@@ -76,7 +76,7 @@ def _sweep(rows: pd.DataFrame) -> Sweep | None:
         "step_size" if sizes.get("step_size", 0) >= min(max(sizes.values()), 4) else max(sizes, key=sizes.__getitem__)
     )
     x, title = _numbers(rows[across]), SYMBOLS.get(across, across.replace("_", " "))
-    if x.min() >= 0.5 and x.max() < 1 and 1 - x.min() >= 8 * (1 - x.max()):  # such as 0.9, 0.99, 0.999
+    if 0.8 <= x.min() < x.max() <= 1 and across not in ("step_size", "epsilon"):  # such as 0.9, 0.99, 0.999
         x, title = 1 - x, f"1 − {title}"
     others = [key for key in keys if key != across and rows[key].nunique() > 1]
     rows = rows.assign(x=x).sort_values([*others, "x"], key=_numbers, kind="stable")
