@@ -130,7 +130,7 @@ experiments:
     runs_per_seed: 50
     tune: regret
     agents: # six settings each
-      constant: {label: Constant step size, explore: epsilon_greedy, epsilon: [0.02, 0.05, 0.1], step_size: [0.03, 0.1]}
+      constant: {label: Constant step size, explore: epsilon_greedy, epsilon: [0.02, 0.05, 0.1], step_size: [0.1, 0.3]}
       window: {label: Sliding-window UCB, explore: sliding_window_ucb, window: [100, 300, 1000], c: [0.35, 0.7]}
       discounted: {label: Discounted UCB, explore: discounted_ucb, discount: [0.98, 0.99, 0.997], c: [0.25, 0.5]}
       thompson: {label: Discounted Thompson, explore: discounted_thompson,
@@ -237,9 +237,9 @@ experiments:
     runs_per_seed: 20
     tune: final_return
     agents:
-      eps: {<<: *far_eps, step_size: 0.5, epsilon: [0.03, 0.1, 0.3]}
-      softmax: {<<: *far_softmax, step_size: 0.5, temperature: &up_to_one [0.01, 0.1, 1]}
-      optimistic: {<<: *far_optimistic, step_size: 0.5, initial_value: *up_to_one}
+      eps: {<<: *far_eps, step_size: 0.5, epsilon: [0.03, 0.1, 0.3, 1]}
+      softmax: {<<: *far_softmax, step_size: 0.5, temperature: &small [1e-4, 1e-3, 0.01, 0.1]}
+      optimistic: {<<: *far_optimistic, step_size: 0.5, initial_value: *small}
     claims:
       - {text: "At depth 20, ε-greedy has stopped finding the treasure", agent: eps, where: {size: 20}, below: 0.1}
       - {text: Optimism still finds it there, agent: optimistic, where: {size: 20}, above: 0.8}
@@ -414,7 +414,7 @@ experiments:
     metric: episode_length
     agents:
       dyna:
-        {label: "Dyna-Q, {planning_steps} planning steps", learner: dyna_q, planning_steps: [0, 5, 50], step_size: 0.1,
+        {label: "{planning_steps} planning steps", learner: dyna_q, planning_steps: [0, 5, 50], step_size: 0.1,
          explore: epsilon_greedy, epsilon: 0.1}
     claims: # we take near optimal to mean under twice the 14 steps of the shortest path
       - {text: "With 50 planning steps, Dyna-Q is near optimal by the third episode (book)",
@@ -435,6 +435,7 @@ experiments:
     episodes: 10
     runs_per_seed: 100
     tune: mean_q_error
+    figures: [sensitivity, curves]
     agents:
       n1: &n_step {label: "n = {n}", learner: n_step_sarsa, n: 1, explore: uniform,
          step_size: [0.05, 0.1, 0.2, 0.4, 0.8, 1]}
