@@ -131,8 +131,8 @@ experiments:
     tune: regret
     agents: # six settings each
       constant: {label: Constant step size, explore: epsilon_greedy, epsilon: [0.02, 0.05, 0.1], step_size: [0.1, 0.3]}
-      window: {label: Sliding-window UCB, explore: sliding_window_ucb, window: [100, 300, 1000], c: [0.35, 0.7]}
-      discounted: {label: Discounted UCB, explore: discounted_ucb, discount: [0.98, 0.99, 0.997], c: [0.25, 0.5]}
+      window: {label: Sliding-window UCB, explore: sliding_window_ucb, window: [100, 300, 1000], c: [0.2, 0.4]}
+      discounted: {label: Discounted UCB, explore: discounted_ucb, discount: [0.98, 0.99, 0.997], c: [0.15, 0.3]}
       thompson: {label: Discounted Thompson, explore: discounted_thompson,
          discount: [0.95, 0.98, 0.99, 0.995, 0.998, 0.999]}
       exp3: {label: Exp3, explore: exp3, gamma: [0.01, 0.025, 0.05, 0.1, 0.2, 0.4]}
@@ -264,6 +264,7 @@ experiments:
     title: The gradient bandit
     description: When every reward is about 4, how much does a baseline matter? (The book's figure 2.5.)
     environment: {kind: gaussian_bandit, arms: 10, center: 4}
+    metric: final_optimal_action
     steps: 1000
     agents:
       baseline: {label: With baseline, explore: gradient, step_size: [0.1, 0.4]}
