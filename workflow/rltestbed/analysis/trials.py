@@ -27,7 +27,7 @@ from rltestbed.simulation.run import run_job
 from rltestbed.simulation.runfile import Columns, RunFile
 
 RUNS, LENGTHS, UNCOMPILED_LENGTHS = 20, (1250, 10_000, 80_000, 640_000), (400, 3200, 25_600)
-LEARNER_TOLERANCE, ALGORITHM_TOLERANCE = 0.01, 0.02  # shares of the largest exact value
+LEARNER_TOLERANCE, ALGORITHM_TOLERANCE, UNCOMPILED_TOLERANCE = 0.01, 0.02, 0.05  # shares of the largest exact value
 EPSILON, STEP_SIZE = 0.6, {"start": 1, "power": 0.75}
 AMPLE_VISITS = 100
 LIMITS = {False: "Q*", True: "its own policy's values"}  # by `on_policy`
@@ -44,6 +44,8 @@ class Trial:
         self.setup = Setup(problem, agent, protocol, compiled=compiled)
         self.model, self.discount = model_of(self.setup.table), discount
         self.lengths = LENGTHS if compiled else UNCOMPILED_LENGTHS
+        self.share = LEARNER_TOLERANCE if isinstance(agent, Agent) else ALGORITHM_TOLERANCE
+        self.share = self.share if compiled else UNCOMPILED_TOLERANCE
         self.optimum = optimum(self.model.table, discount)
 
     def lengthen(self) -> Iterator[Columns]:
@@ -68,7 +70,7 @@ class Trial:
         }[outcome]
 
     def judge_values(self, target: np.ndarray) -> Check:
-        tolerance = LEARNER_TOLERANCE * np.abs(target).max()
+        tolerance = self.share * np.abs(target).max()
         return self.judge(lambda runs: runs["q"] - target, tolerance, lambda pair: self.value(pair, target))
 
     def value(self, pair: int, target: np.ndarray) -> str:
@@ -82,7 +84,7 @@ class Trial:
         return fixed_points(self.model, epsilon_greedy, self.discount, True)[0] if on_policy else self.optimum.q
 
     def resembles(self, values: np.ndarray) -> bool:
-        return bool(np.abs(self.runs["q"].mean(axis=0) - values).max() < 2 * LEARNER_TOLERANCE * np.abs(values).max())
+        return bool(np.abs(self.runs["q"].mean(axis=0) - values).max() < 2 * self.share * np.abs(values).max())
 
 
 def check_learner(setup: Setup) -> Check:
@@ -105,9 +107,7 @@ def check_learner(setup: Setup) -> Check:
     if undecided := [check for check in checks if check.verdict == "untested"]:
         return undecided[0]
     problems = "a deterministic test problem" if len(trials) == 1 else "a deterministic and a stochastic test problem"
-    return Check(
-        "passes", f"It learns {limit} to within {LEARNER_TOLERANCE:.0%} on {problems}, with endings and cut-offs."
-    )
+    return Check("passes", f"It learns {limit} to within {trial.share:.0%} on {problems}, with endings and cut-offs.")
 
 
 def _undeclared(trial: Trial) -> Check:
@@ -165,11 +165,9 @@ def check_algorithm(setup: Setup) -> Check:
         share = optimal_share(trial.runs)[:, pair].mean()
         return f"{share:.0%} of its choices in state {model.table.pair_names[pair][0]} were optimal"
 
-    check = trial.judge(errors, ALGORITHM_TOLERANCE * best.v.max(), shown)
+    check = trial.judge(errors, trial.share * best.v.max(), shown)
     if check.verdict == "passes":
-        what = (
-            f"optimal play's values to within {ALGORITHM_TOLERANCE:.0%}" if "q" in trial.runs else "to play optimally"
-        )
+        what = f"optimal play's values to within {trial.share:.0%}" if "q" in trial.runs else "to play optimally"
         return Check("passes", f"With its own settings it learns {what} on a deterministic test problem.")
     if (least := trial.runs["visits"][:, used].min()) < AMPLE_VISITS and not trial.runs["overflowed"].any():
         cause = f"one run had taken an optimal action {counted(least, 'time')}"

@@ -207,4 +207,4 @@ def _bandit_yardsticks(results: Results) -> Iterator[str]:
     sharing = {cap: [agent for agent in ceilings if ceilings[agent] == cap] for cap in ceilings.values() if cap}
     if sharing:
         capped = "; ".join(f"{number(cap, share=True)} for {_names(results, each)}" for cap, each in sharing.items())
-        yield f"With k arms, exploring caps the share of optimal actions at 1 - ε + ε/k: {capped}."
+        yield f"Exploring k arms with chance ε caps the share of optimal actions at 1 - ε + ε/k: {capped}."
