@@ -386,6 +386,7 @@ experiments:
     discount: 1
     episodes: 300
     metric: optimal_first_action
+    figures: [curves]
     agents:
       double_q: {<<: *q_learning, step_size: 0.1, label: Double Q-learning, learner: double_q_learning}
       q_learning: {<<: *q_learning, step_size: 0.1}
@@ -436,7 +437,7 @@ experiments:
     episodes: 10
     runs_per_seed: 100
     tune: mean_q_error
-    figures: [sensitivity, curves]
+    figures: [sensitivity]
     agents:
       n1: &n_step {label: "n = {n}", learner: n_step_sarsa, n: 1, explore: uniform,
          step_size: [0.05, 0.1, 0.2, 0.4, 0.8, 1]}

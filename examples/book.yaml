@@ -10,6 +10,7 @@ experiments:
     discount: 1
     episodes: 100
     tune: mean_q_error
+    figures: [curves]
     agents:
       td: {label: TD(0), learner: sarsa, explore: uniform, initial_value: 0.5, step_size: [0.05, 0.1, 0.15]}
       mc:
@@ -25,6 +26,7 @@ experiments:
     discount: 1
     episodes: 100
     tune: return
+    figures: [sensitivity]
     agents:
       sarsa: &sarsa
         {label: SARSA, learner: sarsa, explore: epsilon_greedy, epsilon: 0.1, step_size: [0.1, 0.2, 0.3, 0.5, 0.7, 0.9, 1]}
@@ -41,6 +43,7 @@ experiments:
     discount: 1
     episodes: 10
     tune: mean_q_error
+    figures: [sensitivity]
     agents:
       none: &traces
         {label: "λ = {lambda}", learner: sarsa_lambda, traces: accumulating, explore: uniform, lambda: 0,

@@ -27,6 +27,7 @@ SYMBOLS = {
     "temperature": "τ",
     "lambda": "λ",
     "beta": "β",
+    "gamma": "γ",
 }
 NAMED_SETTING = re.compile(r"\{([a-z_][\w.]*)\}")
 
@@ -104,7 +105,7 @@ def show(value: object) -> str:
 
 
 def show_setting(key: str, value: object) -> str:
-    return show(value) if key in ("explore", "algorithm", "python") else f"{SYMBOLS.get(key, key)} = {show(value)}"
+    return show(value) if key in ("explore", "algorithm", "python") else f"{SYMBOLS.get(key, key.replace('_', ' '))} = {show(value)}"
 
 
 def _is_left_empty(key: object, value: object, entry: dict) -> bool:
