@@ -9,6 +9,7 @@ ENDED, UNTRIED = -1, -2
 
 class PrioritisedSweeping(Algorithm):
     name = "prioritised_sweeping"
+    converges_to = "optimal"
     epsilon: float = 0.1
     step_size: float = 0.5
     planning_steps: int = 5

@@ -1,17 +1,24 @@
-"""exp in plain arithmetic. Unlike the C library's, it vectorises, and is the same on every machine."""
+"""Quicker forms of exp and log, for the rules that spend their time in them."""
 
 import math
+
+import numpy as np
 
 from rltestbed.core.instructions import power_of_two
 
 LN2_HIGH, LN2_LOW = 0.693145751953125, 1.4286068203094173e-06  # the first has so few bits that n times it is exact
 ROUNDER = 1.5 * 2.0**52  # adding it leaves no bits for a fraction
+LOGS = np.array([-math.inf, *map(math.log, range(1, 2**12))])
+
+
+def log_of_count(n: int) -> float:
+    return LOGS[n] if n < len(LOGS) else math.log(n)
 
 
 def exp(x: float) -> float:
     """2^n · e^r with |r| ≤ ln 2 / 2, and e^r by its [6/6] Padé approximant.
 
-    It is 0 below -708.7. Above 709 it means nothing.
+    Unlike the C library's, it vectorises. It is 0 below -708.7. Above 709 it means nothing.
     """
     x = -709.0 if x < -709 else x
     n = (x * (1 / math.log(2)) + ROUNDER) - ROUNDER

@@ -82,7 +82,7 @@ class BanditArena(Arena):
     def measure(self, batch: Batch, before_final: np.ndarray, q: np.ndarray | None) -> tuple[Columns, Columns]:
         runs, pulls = batch.runs, batch.runs["pulls"]
         if self.bandit.means_are_drawn():
-            pulls = np.take_along_axis(pulls, np.argsort(-batch.notes["first_means"], axis=1, kind="stable"), axis=1)
+            pulls = np.take_along_axis(pulls, np.argsort(-batch.notes["first_means"], axis=1), axis=1)
         kept = {"pulls": pulls}
         if self.end_of_warmup and q is not None:
             returned = _is_best(runs) & (runs["pulls"] * runs["pulls"].shape[1] > self.end_of_warmup)

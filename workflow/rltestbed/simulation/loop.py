@@ -10,19 +10,19 @@ GROUP = 32  # runs that advance together, so that the processor works on one whi
 
 def play(batch: Any, done: int, until: int, first_point: int) -> None:
     """Take every run from time `done` to time `until`. `first_point` is the next one on the curves."""
-    agent, world, runs, memories, order = batch.agent, batch.world, batch.runs, batch.memories, batch.order
+    agent, world, runs, memories = batch.agent, batch.world, batch.runs, batch.memories
     for first in range(0, len(runs), GROUP):
         last, point = min(first + GROUP, len(runs)), first_point
         for t in range(done + 1, until + 1):
             playing = last
             while playing > first:
                 for i in range(first, playing):
-                    act(batch, runs[order[i]], memories[order[i]])
+                    act(batch, in_line(batch, i))
                 for i in range(first, playing):
-                    world.step(runs[order[i]])
+                    world.step(runs[in_line(batch, i)])
                 for i in range(first, playing):
-                    observe(batch, runs[order[i]], memories[order[i]])
-                playing = still_playing(runs, order, first, playing) if world.episodic else first
+                    observe(batch, in_line(batch, i))
+                playing = still_playing(runs, batch.order, first, playing) if world.episodic else first
             if t == batch.points[point].t or t == until:
                 for i in range(first, last):
                     agent.report(memories[i])
@@ -32,14 +32,21 @@ def play(batch: Any, done: int, until: int, first_point: int) -> None:
                 point += 1
 
 
-def act(batch: Any, run: Any, memory: Any) -> None:
+def in_line(batch: Any, place: int) -> int:
+    """The run in this place. Only episodes, which end at different times, change the order."""
+    return batch.order[place] if batch.world.episodic else place
+
+
+def act(batch: Any, i: int) -> None:
+    run, memory = batch.runs[i], batch.memories[i]
     state = batch.world.begin_step(run)
     if batch.agent.reads_clock:
         batch.clock[STEP], batch.clock[EPISODE] = run.steps + 1, run.episodes + 1
     run.action = offered(batch.agent.act(memory, state, run.agent_rng), memory.problem.action_counts[state])
 
 
-def observe(batch: Any, run: Any, memory: Any) -> None:
+def observe(batch: Any, i: int) -> None:
+    run, memory = batch.runs[i], batch.memories[i]
     if batch.agent.reads_clock:
         batch.clock[STEP], batch.clock[EPISODE] = run.steps, run.episodes + 1 - (run.ended | run.cut_off)
     batch.agent.observe(
