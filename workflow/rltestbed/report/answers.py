@@ -35,8 +35,8 @@ def brief_answer(cases: list[Results]) -> str:
     results, best = cases[0], _best(cases[0].main)
     if results.tuning_lacks_seeds:
         return NEEDS_SEEDS
-    if all(len(case.contenders) == 1 for case in cases):
-        return answer(cases)
+    if not any(standing.rivals or standing.beaten for standing in (case.standing(case.main) for case in cases)):
+        return answer(cases)  # there is nothing to compare
     wins = Counter(filter(None, map(_winner_of, cases)))
     winner, count = wins.most_common(1)[0] if wins else ("No agent clearly", 0)
     if len(cases) == 1:
