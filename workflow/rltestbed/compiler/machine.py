@@ -35,7 +35,7 @@ def processor() -> tuple[str, str]:
 
 def _target() -> Any:
     name, features = processor()
-    features += ",+prefer-no-gather,+prefer-256-bit" if IS_X86 else ""  # both are quicker on short rows
+    features += ",+prefer-no-gather" if IS_X86 else ""  # single loads are quicker
     target = llvm.Target.from_triple(llvm.get_process_triple())
     return target.create_target_machine(name, features.strip(","), opt=2, codemodel="jitdefault", jit=True)
 
