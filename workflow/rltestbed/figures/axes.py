@@ -138,7 +138,7 @@ def band(panel: Axes, x: Any, rows: pd.DataFrame, look: Look, sparse: bool = Fal
 def dots(panel: Axes, x: Any, rows: pd.DataFrame, look: Look) -> None:
     """Means with their intervals, at places that have no order."""
     panel.vlines(x, drawable(rows.ci_low), drawable(rows.ci_high), colors=[look.colour])
-    panel.plot(x, drawable(rows["mean"]), **look.line() | {"linestyle": ""})
+    panel.plot(x, drawable(rows["mean"]), **look._replace(dash="").line())
 
 
 def name_ticks(panel: Axes, which: str, names: list[str], most: int = 12) -> None:

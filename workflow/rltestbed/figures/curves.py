@@ -18,6 +18,8 @@ from rltestbed.figures.style import GREY, INK, OWN_LIMIT
 
 FEWEST_POINTS, MOST_POINTS, MOST_DETAILS, LOG_TIME_BEYOND = 25, 200, 100, 20_000
 
+OWN = "Agent's own limit"
+
 
 @plot
 def plot_curves(
@@ -53,7 +55,9 @@ def plot_curves(
             for line, own in references:
                 own = own.iloc[_places(own.t.to_numpy(), MOST_POINTS, log_time)]
                 panel.plot(own.t, own.value, **line)
-                handles.append(Line2D([], [], **line | ({"color": INK} if "own" in line["label"] else {})))
+                handles.append(Line2D([], [], **line))
+                if line["label"] == OWN:
+                    handles[-1].set_color(INK)
             panel.set_xlabel(time)
             if len(rows) and rows.t.max() > 1:
                 first = max(rows.t.max() / 100, 1) if rate and not sheet.scales["x"] else 1  # the rate is a late slope
@@ -110,7 +114,7 @@ def _references(
     for (name, agent), rows in wanted.groupby(["name", "agent"], sort=False):
         rows = rows if len(rows) <= 2 else rows[rows.t <= curves.t.max()]
         if is_near(rows.value.iloc[-1], _settled(metric, curves)):
-            own = OWN_LIMIT | {"color": colours.get(agent), "label": "Agent's own limit"}
+            own = OWN_LIMIT | {"color": colours.get(agent), "label": OWN}
             lines.append((own if agent else reference_line(name), rows))
     return lines
 
@@ -143,5 +147,7 @@ def _frame(panel: Axes, metric: str, rows: pd.DataFrame, references: list[float]
         panel.set_ylim(low - margin, high + margin)
     elif means.max() > 0:
         set_scale(panel, "y", "log")
-        ends = last[last > 0] if metric == "regret" else []  # regret starts at 0, which a log axis cannot reach
+        ends = (
+            last[last > 0] if metric == "regret" else np.empty(0)
+        )  # regret starts at 0, which a log axis cannot reach
         panel.set_ylim(max([means[means > 0].min() / 1.2, min(ends, default=0) / 30]), means.max() * 1.3)

@@ -57,7 +57,7 @@ def plot_single_runs(sheet: Sheet, traces: pd.DataFrame, agents: pd.DataFrame | 
             panel.plot(rows.t, q[:, :MOST_ARMS], color=OTHER_ARMS, linewidth=0.8)
             for arm, colour, width in zip(marked, (INK, BEST_ARM), (1.2, 2), strict=True):
                 panel.plot(rows.t, q[:, arm], color=colour, linewidth=width)
-                panel.plot(rows.t, means[:, arm], **EXACT | {"color": colour})
+                panel.plot(rows.t, means[:, arm], color=colour, linestyle=EXACT["linestyle"], linewidth=1)
             told = story if agent == first_agent else f"the same problem (seed {seed}, run {run})"
             panel.set_title(f"{look.label}:\n{told}", loc="left")
             panel.set_xlabel("Step")

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize, to_rgba
@@ -42,7 +43,8 @@ def draw_grids(sheet: Sheet, grids: list[tuple[str, pd.DataFrame]], numbers: boo
     panels = sheet.panels(len(grids), narrowest, aspect=rows / columns)
     known = values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
     shades = ScalarMappable(Normalize(known.min(), known.max()), PALE_BLUES)
-    terrain, handles = _terrain(first), []
+    terrain = _terrain(first)
+    handles: list[Artist] = []
     roomy = min(sheet.width / len(grids) / (columns + 2), 3.6 / rows) > 0.42
     for panel, (title, cells) in zip(panels, grids, strict=True):
         _paint(panel, cells, shades, terrain)
@@ -64,7 +66,8 @@ def draw_grids(sheet: Sheet, grids: list[tuple[str, pd.DataFrame]], numbers: boo
 
 def _terrain(cells: pd.DataFrame) -> dict[str, tuple[str, str]]:
     """The legend's label, and the colour, of each mark on the map."""
-    marks, terrain = cells[cells.reward.notna() | (cells.symbol == "#")].drop_duplicates("symbol"), {}
+    marks = cells[cells.reward.notna() | (cells.symbol == "#")].drop_duplicates("symbol")
+    terrain: dict[str, tuple[str, str]] = {}
     for cell in marks.sort_values("symbol").itertuples():
         spare = OTHER_MARKS[sum(symbol not in TERRAIN for symbol in terrain) % len(OTHER_MARKS)]
         name, colour = TERRAIN.get(cell.symbol, (f"Exit {cell.symbol}" if cell.ends else cell.symbol, spare))

@@ -48,7 +48,9 @@ def plot_scaling(
             for name, own in exact:
                 if all(is_near(value, rows["mean"]) for value in own.value) and len(own) == len(places):
                     x = own[across].map(places).sort_values()
-                    marks = {} if _is_ordered(scaling[across]) else {"linestyle": "", "marker": "_", "markersize": 16}
+                    marks: dict = (
+                        {} if _is_ordered(scaling[across]) else {"linestyle": "", "marker": "_", "markersize": 16}
+                    )
                     handles += panel.plot(x, own.value[x.index], **reference_line(name) | marks)
         sheet.legend(handles)
 

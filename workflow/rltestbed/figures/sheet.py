@@ -78,9 +78,9 @@ class Sheet:
         self.scales, self.limits = {"x": xscale, "y": yscale}, {"x": xlim, "y": ylim}
         self.blocks: list[Block] = []
         self.title = ""
-        self.figure = (
-            self.given[0].figure if self.given else StyledFigure(dpi=self.dpi, facecolor="white", layout="none")
-        )
+        self.figure = self.given[0].figure if self.given else StyledFigure(dpi=self.dpi, facecolor="white")
+        if not self.given:
+            self.figure.set_layout_engine("none")
 
     def style(self, fonts: list[str]) -> dict[Any, Any]:
         """The user's axes keep the user's style."""

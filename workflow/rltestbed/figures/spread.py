@@ -41,7 +41,7 @@ def plot_spread(
         panel.hlines(y, rows.ci_low, rows.ci_high, colors=INK)
         panel.plot(rows["mean"], y, "o", color=INK, markersize=3.5)
         panel.plot(rows["median"], y, "|", color=INK, markersize=11)
-        for place, row in zip(y, rows.itertuples(), strict=True):
+        for place, row in enumerate(rows.itertuples()):
             if np.isnan(row.mean):
                 cause = "overflowed" if row.overflowed > 0 else "not measured"
                 cause = f"not finite in {row.infinite:,.0f} of {row.runs:,.0f} runs" if row.infinite > 0 else cause

@@ -92,6 +92,6 @@ def _image(figure: Figure) -> Image.Image:
         return image
     image = image.quantize(method=Image.Quantize.FASTOCTREE)
     palette = np.reshape(image.getpalette() or [], (-1, 3))
-    palette[image.getpixel((0, 0))] = 255  # the background, which was averaged with the pixels near it in colour
+    palette[np.asarray(image)[0, 0]] = 255  # the background, which was averaged with the pixels near it in colour
     image.putpalette(palette.ravel().tolist())
     return image
