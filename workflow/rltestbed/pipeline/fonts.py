@@ -1,14 +1,17 @@
 """Which installed fonts an experiment's names need. Matplotlib is imported only if they have unusual characters."""
 
+import re
+
 from rltestbed.config.experiment import Experiment
 from rltestbed.environments.environment import Bandit, Mdp
+
+# Matplotlib's own font has Latin, Greek, Cyrillic, punctuation, subscripts, arrows and mathematical signs.
+UNUSUAL = re.compile("[^\0-\u052f\u2010-\u208e\u2190-\u22ff]")
 
 
 def fonts_of(experiment: Experiment) -> tuple[list[str], str]:
     """The font families, and the characters that no font has."""
-    letters = set("".join(name for case in experiment.cases for name in _names(case)))
-    # Latin, Greek, Cyrillic, punctuation and subscripts are in Matplotlib's own font.
-    unusual = "".join(sorted(letter for letter in letters if letter > "\u052f" and not "\u2010" <= letter <= "\u208e"))
+    unusual = "".join(sorted(set(UNUSUAL.findall("".join(name for case in experiment.cases for name in _names(case))))))
     if not unusual:
         return [], ""
     from rltestbed.figures.fonts import fonts_for

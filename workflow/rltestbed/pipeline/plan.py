@@ -26,7 +26,9 @@ class Plan:
         planned = {*self.published, *(step.receipt for step in self.steps)}
         known = [*self.manifest.files, *self.receipts]
         self.leftovers = [name for name in known if name not in planned and experiment_of(name) not in others]
-        self.runs = {path: job for files in layout.run_files.values() for path, job in files.items() if is_lacking(path)}
+        self.runs = {
+            path: job for files in layout.run_files.values() for path, job in files.items() if is_lacking(path)
+        }
         self.outdated = {step for step in self.steps if not self._is_current(step)}
         for name in chosen:
             if not self.runs.keys().isdisjoint(layout.run_files[name]):
