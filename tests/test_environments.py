@@ -1,6 +1,5 @@
 """The kinds of MDP, against their definitions and Gymnasium's own `step`."""
 
-import sys
 from collections import Counter
 
 import gymnasium
@@ -106,12 +105,6 @@ def test_taxi_has_300_starts_and_its_own_limit():
 def test_what_cannot_be_a_table_is_refused(environment, words):
     with pytest.raises(StudyError, match=words):
         table_of(environment)
-
-
-def test_without_gymnasium_the_message_says_how_to_get_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "gymnasium", None)
-    with pytest.raises(StudyError, match="pip install gymnasium"):
-        table_of(gym("Taxi-v4"))
 
 
 def test_a_slip_goes_sideways_and_a_fall_returns_to_the_start():

@@ -2,7 +2,9 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
@@ -13,7 +15,8 @@ from rltestbed.core.digests import digest
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.random import Random
 from rltestbed.core.settings import Component, Count, Settings
-from rltestbed.environments.table import Outcome, Table, tabulate
+from rltestbed.environments.building import tabulate
+from rltestbed.environments.table import Outcome, Table
 
 
 class Environment(Component):
@@ -33,6 +36,11 @@ class Environment(Component):
         """A phrase for the report, in plain text."""
         settings = ", ".join(f"{key} = {value}" for key, value in self if isinstance(value, int | float | str))
         return self.name + (f" ({settings})" if settings else "")
+
+
+def settings_may_hide_methods() -> AbstractContextManager:
+    """For a kind whose key has the name of a method that it does not use, which pydantic warns of."""
+    return warnings.catch_warnings(action="ignore", category=UserWarning)
 
 
 Means = Annotated[list[float], BeforeValidator(lambda means: means, json_schema_input_type=list | dict)]
@@ -154,7 +162,10 @@ class Bandit(Environment):
         return digest(self.name, self.model_dump(mode="json"), self.walks(), self._array_digests)
 
     def recorded(self) -> dict[str, Any]:
-        return super().recorded() | ({"arm_names": self._names} if self._names else {})
+        names = self.arm_names()
+        return (
+            super().recorded() | {"names_digest": digest(names)} | ({"arm_names": names} if len(names) <= 100 else {})
+        )
 
     @cached_property
     def _array_digests(self) -> dict[str, object]:
@@ -177,16 +188,35 @@ def _in_order(settings: Any, keys: tuple[str, ...], names: list[str]) -> Any:
     return settings
 
 
+MOVES = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
+MOVES |= {"up_right": (-1, 1), "down_right": (1, 1), "down_left": (1, -1), "up_left": (-1, -1), "stay": (0, 0)}
+
+
 class Mdp(Environment):
     """Define `starts` and `actions`. States and actions are any values whose `str` tells them apart."""
 
+    no_start: ClassVar[str] = "no state has a chance of being the start"
+
     def starts(self) -> dict[object, float]:
         """The chance of starting in each state."""
-        raise NotImplementedError
+        return {}
 
     def actions(self, state: object) -> dict[object, list[Outcome]]:
         """The outcomes of each action on offer in this state."""
         raise NotImplementedError
+
+    def every_state(self) -> Iterable[object]:
+        """States that `solve` should include even if no start leads to them."""
+        return ()
+
+    def terminal_states(self) -> Iterable[object]:
+        """States in which an episode is over. `solve` shows them with the value 0."""
+        return ()
+
+    def state_count(self) -> int:
+        """Where states are the numbers from 0 up: how many, terminal ones included. Otherwise 0."""
+        numbers = {*self.whole_table.states, *map(str, self.terminal_states())}
+        return len(numbers) if numbers == set(map(str, range(len(numbers)))) else 0
 
     def episode_limit(self) -> int:
         return 10_000
@@ -196,8 +226,25 @@ class Mdp(Environment):
         return iter(())
 
     def picture(self) -> list[str] | None:
-        """For a grid: its rows of text. States are then named `row,column`."""
+        """For a grid: its rows of text."""
         return None
+
+    def cell_of(self, state: str) -> tuple[int, int] | None:
+        """The row and column of a state in the picture. By default its name is `row,column`."""
+        row, _, column = state.strip("()").partition(",")
+        return (int(row), int(column)) if row.isdecimal() and column.strip().isdecimal() else None
+
+    def move_of(self, action: str) -> tuple[int, int] | None:
+        """How far down and to the right an action aims in the picture."""
+        return MOVES.get(action)
+
+    def marks(self) -> dict[str, tuple[float, bool]]:
+        """For each special mark in the picture: the reward for landing on it, and whether that ends the episode."""
+        return {}
+
+    def winds(self) -> list[int]:
+        """The upward push in each column of the picture, if there is any."""
+        return []
 
     def estimates(self) -> int:
         return len(self.table.actions)
@@ -207,8 +254,20 @@ class Mdp(Environment):
 
     def recorded(self) -> dict[str, Any]:
         small = {key: value for key, value in super().recorded().items() if len(str(value)) <= 20_000}
-        return small | {"table_digest": self.table.digest}
+        return small | {"table_digest": self.table.digest, "names_digest": self._names_digest}
+
+    @cached_property
+    def _names_digest(self) -> str:
+        return digest(self.table.states, self.table.actions)
+
+    @cached_property
+    def whole_table(self) -> Table:
+        """Every state that is known. It may have no start."""
+        return tabulate(self.starts(), self.actions, self.every_state())
 
     @cached_property
     def table(self) -> Table:
-        return tabulate(self.starts(), self.actions)
+        """What an agent meets: the states that can be reached from the start."""
+        if not self.whole_table.start.any():
+            raise StudyError(self.no_start)
+        return self.whole_table.from_start()
