@@ -11,13 +11,13 @@ from scipy import sparse
 
 from helpers import CLIFF, TESTBED, epsilon, experiment_of, mdp, table_of
 from rltestbed import Outcome, StudyError
-from rltestbed.environments.table import tabulate
+from rltestbed.analysis.long_run import limit_policy, limit_values
+from rltestbed.environments.building import tabulate
 from rltestbed.exact import bandits, optimal
 from rltestbed.exact.horizon import reward_per_step, total_reward
 from rltestbed.exact.model import model_of
 from rltestbed.exact.optimal import optimum
 from rltestbed.exact.policies import greedy_values, start_values
-from rltestbed.simulation.long_run import limit_policy, limit_values
 
 
 def best_value(environment, discount):

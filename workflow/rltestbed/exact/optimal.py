@@ -9,9 +9,10 @@ from scipy.sparse import csgraph
 from rltestbed.core.errors import StudyError
 from rltestbed.environments.table import Table
 from rltestbed.exact.model import Model, distances, model_of
-from rltestbed.exact.policies import policy_values
+from rltestbed.exact.policies import policy_stakes, policy_values
 
 MOST_ROUNDS = 1000
+WORTH_A_CHANGE = 1e-11  # as a share of what is at stake in the state, so that roundoff changes no action
 
 
 class Optimum(NamedTuple):
@@ -27,17 +28,20 @@ def optimum(table: Table, discount: float) -> Optimum:
     if discount == 1:
         moving = model.total(_on_loops(model, model.rewards == 0)) == 0
         pair = _towards_an_end(model, moving)
-    v = _policy_iteration(model, discount, pair, moving)
+    v, stakes = _policy_iteration(model, discount, pair, moving)
     q = model.backup(v, discount)
-    is_optimal = model.ties_for_best(q)
+    is_optimal = model.ties_for_best(q, stakes)
     if discount == 1 and (swinging := _on_loops(model, is_optimal) & (model.rewards != 0)).any():
         state = table.states[table.state_of_pair[swinging.argmax()]]
         raise _undefined(f"the rewards on a loop through state '{state}' cancel, so their total never settles")
     return Optimum(q, v, is_optimal)
 
 
-def _policy_iteration(model: Model, discount: float, pair: np.ndarray, moving: np.ndarray) -> np.ndarray:
-    """A state that is not `moving` rests for ever on a loop that pays nothing, until something beats that."""
+def _policy_iteration(model: Model, discount: float, pair: np.ndarray, moving: np.ndarray) -> tuple[np.ndarray, ...]:
+    """V*, and what is at stake in each pair.
+
+    A state that is not `moving` rests for ever on a loop that pays nothing, until something beats that.
+    """
     for round_ in range(MOST_ROUNDS):
         policy = np.zeros(model.pairs)
         policy[pair[moving]] = 1
@@ -47,16 +51,18 @@ def _policy_iteration(model: Model, discount: float, pair: np.ndarray, moving: n
                 raise StudyError("the rewards are so large that the exact values overflow")
             state = model.table.states[np.isfinite(v).argmin()]
             raise _undefined(f"the return is unbounded, as a loop that pays can be reached from state '{state}'")
+        size = policy_stakes(model, policy, discount, v)
         # Sweeps between the solves carry news across a long path, which a solve moves by just one state.
         for sweep in range(min(2**round_, 1024)):
-            q = model.backup(v, discount)
-            better = model.best(q) > v + 1e-11 * np.abs(v).max()
+            q, stakes = model.backup(v, discount), model.at_stake(discount * size)
+            best = model.a_best_pair(q)
+            better = q[best] > v + WORTH_A_CHANGE * np.maximum(size, stakes[best]) + np.finfo(float).tiny
             if not better.any():
                 if sweep == 0:
-                    return v
+                    return v, stakes
                 break
-            pair, moving = np.where(better, model.a_best_pair(q), pair), moving | better
-            v = np.where(better, q[pair], v)
+            pair, moving = np.where(better, best, pair), moving | better
+            v, size = np.where(better, q[best], v), np.where(better, stakes[best], size)
     raise StudyError(f"the exact solver did not converge in {MOST_ROUNDS} rounds")
 
 
