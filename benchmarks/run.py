@@ -1,28 +1,72 @@
-"""Runs the product beside its peers, checks that they agree, and prints the figures as Markdown.
+"""Runs the product beside its peers and an earlier commit, checks that they agree, and prints Markdown tables.
 
-uv run --extra benchmarks python benchmarks/run.py [PART ...]
+    uv run --extra benchmarks python benchmarks/run.py [PART ...] > figures.md
+
+Progress goes to standard error. The exit code is 1 if anything failed or disagreed.
 """
 
 import argparse
 import os
+import re
+import sys
+import tempfile
+import time
+import traceback
+from importlib import import_module
+from pathlib import Path
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+PARTS = {
+    "jobs": "whole_jobs",
+    "large": "whole_jobs",
+    "agents": "whole_jobs",
+    "make": "whole_jobs",
+    "article": "waits",
+    "study": "waits",
+    "memory": "waits",
+    "cores": "waits",
+    "interfaces": "interfaces",
+    "scale": "waits",
+}
+ON_REQUEST = {"scale"}
 
-import inner_loops
-import pipelines
 
-parts = {part.__name__: part for part in pipelines.PARTS}
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)} or loops; by default all")
-parser.add_argument("--matching", default="", help="time only the loops whose names contain this")
-options = parser.parse_args()
-if unknown := set(options.parts) - {*parts, "loops"}:
-    parser.error(f"there is no part '{min(unknown)}'")
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add = parser.add_argument
+    add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}. By default, all but {', '.join(ON_REQUEST)}")
+    add("--quick", action="store_true", help="a sample of each part, in about two minutes")
+    add(
+        "--matching", default="", type=re.compile, metavar="PATTERN", help="only these rows of jobs, agents, interfaces"
+    )
+    add("--ours", action="store_true", help="time no peer, and no earlier commit")
+    add("--released", default="a7d1038", metavar="REV", help="the commit to compare with (%(default)s)")
+    add("--processor", choices=["native", "avx2"], help="by default, both where the machine has AVX-512")
+    add("--rlberry", metavar="PYTHON", help="an interpreter that has rlberry-scool")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part '{min(unknown)}'")
+    return options
 
-print("| What | Measured |\n| --- | --- |")
-for name, part in parts.items():
-    if name in options.parts or not options.parts:
-        part()
-if "loops" in options.parts or not options.parts:
-    print()
-    inner_loops.main(options.matching)
+
+def main() -> None:
+    options = parse()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    import output  # not at the top: workers import this file, and must set their variables before NumPy loads
+    from bench import Bench
+
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench.of(options, Path(folder))
+        output.paragraph(bench.description())
+        for part in options.parts or [part for part in PARTS if part not in ON_REQUEST]:
+            started = time.perf_counter()
+            try:
+                getattr(import_module(PARTS[part]), part)(bench)
+            except Exception:
+                output.fault(f"{part} failed: {traceback.format_exc()}")
+            output.progress(f"{part} took {time.perf_counter() - started:.0f} s")
+    if output.FAULTS:
+        sys.exit("\n".join(["These figures cannot all be trusted:", *output.FAULTS]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,5 @@
-"""The usual scripts: one Python step at a time. Each function returns every run's mean reward."""
+"""The usual script: one Python step at a time. It returns every run's mean reward."""
 
-import gymnasium
 import numpy as np
 
 
@@ -41,18 +40,4 @@ def bandit(runs, steps, **settings):
             rewards[run, t] = reward = problem.pull(arm)
             optimal[run, t] = arm == problem.best
             agent.learn(arm, reward)
-    return rewards.mean(axis=1)
-
-
-def gymnasium_cliff(runs, steps, epsilon, step_size, discount):
-    """Q-learning through Gymnasium's `step`."""
-    world, rewards = gymnasium.make("CliffWalking-v1"), np.zeros((runs, steps))
-    for run in range(runs):
-        q, (state, _) = np.zeros((48, 4)), world.reset(seed=run)
-        for t in range(steps):
-            action = np.random.randint(4) if np.random.rand() < epsilon else break_ties(q[state])
-            following, rewards[run, t], ended, _, _ = world.step(action)
-            target = rewards[run, t] + discount * (not ended) * q[following].max()
-            q[state, action] += step_size * (target - q[state, action])
-            state = world.reset()[0] if ended else following
     return rewards.mean(axis=1)

@@ -1,15 +1,32 @@
 """The JAX baseline: `vmap` over runs inside `scan` over steps, in float32.
 
-It has the NumPy baseline's economies, and draws its random numbers in blocks. Each function returns a
-compiled function of no arguments, which gives every run's mean reward.
+It has the NumPy baseline's economies, and draws its random numbers in blocks. Each loop is a function of a key, whose
+first result is every run's mean reward.
 """
+
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from workloads import Arrays
+from arrays import Arrays, arrays_of
+from workers import Work
+from workloads import Workload
 
 JITTER = 1e-5
+
+
+def prepare(workload: Workload) -> list[Work]:
+    steps = workload.steps if workload.runs > 1 else workload.steps // 10  # its cost a step does not change
+    loop, problem = (mdp, arrays_of(workload)) if "learner" in workload.agent else (bandit, workload.environment)
+    run = compiled(loop(problem, workload.agent, workload.runs, steps), jax.random.key(0))
+    return [Work(run, workload.runs * steps, lambda returned: np.asarray(returned[0]))]
+
+
+def compiled(function: Callable, seed: jax.Array) -> Callable:
+    run = jax.jit(function).lower(seed).compile()
+    return lambda: jax.block_until_ready(run(seed))
 
 
 def choose(agent, q, term, t, draws):
@@ -51,14 +68,13 @@ def simulate(start, step, needs, runs, steps):
         carry, curves = jax.lax.scan(one_step, carry, draws)
         return carry, curves if every_step else moments([carry["total"], carry["hits"], carry["loss"]])
 
-    @jax.jit
     def run(key):
         first, rest = jax.random.split(key)
         carry = jax.vmap(start)(jax.random.split(first, runs))
         carry, curves = jax.lax.scan(one_block, carry, jax.random.split(rest, steps // block))
         return carry["total"] / steps, carry["hits"], carry["loss"], curves
 
-    return lambda: jax.block_until_ready(run(jax.random.key(0)))[0]
+    return run
 
 
 def bandit(environment, agent, runs, steps):

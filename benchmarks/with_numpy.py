@@ -5,12 +5,22 @@ random start, which costs nothing per step. Each function returns every run's me
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
-from workloads import Arrays
+from arrays import Arrays, arrays_of
+from workers import Work
+from workloads import Workload
 
 JITTER = 1e-9
+LONG_RUN_STEPS = 2000  # a step takes microseconds, so one long run is timed on its start
+
+
+def prepare(workload: Workload) -> list[Work]:
+    steps = workload.steps if workload.runs > 1 else LONG_RUN_STEPS
+    loop, problem = (mdp, arrays_of(workload)) if "learner" in workload.agent else (bandit, workload.environment)
+    return [Work(partial(loop, problem, workload.agent, workload.runs, steps), workload.runs * steps)]
 
 
 def argmax(scores):

@@ -6,9 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 RULES = {"uniform": {}, "epsilon_greedy": {"epsilon": 0.1}, "softmax": {"temperature": 0.5}, "ucb": {"c": 2.0}}
+EPSILON_GREEDY = {"explore": "epsilon_greedy", "epsilon": 0.1}
+STEP_SIZE = {"step_size": 0.1}
 CLIFF = {"kind": "gridworld", "map": ["." * 12] * 3 + ["S" + "C" * 10 + "G"]}
+MAZE_MAP = [".......#G", "..#....#.", "S.#....#.", "..#......", ".....#...", "........."]
+MAZE = {"kind": "gridworld", "map": MAZE_MAP, "step_reward": 0, "goal_reward": 1}
+OSBAND = {"kind": "river_swim", "version": "osband"}
 RARE = {"kind": "bernoulli_bandit", "means": [0.1, 0.05, 0.05, 0.05, 0.02, 0.02, 0.02, 0.01, 0.01, 0.01]}
-DISCOUNT = 0.9
 
 
 class Workload(NamedTuple):
@@ -17,20 +21,30 @@ class Workload(NamedTuple):
     agent: dict
     runs: int
     steps: int
+    discount: float = 0.9
+    horizon: int = 0
 
     @property
     def name(self) -> str:
-        shape = "one long run" if self.runs == 1 else f"{self.runs:,} runs"
-        return ", ".join([self.problem, *filter(None, [self.agent.get("learner"), self.agent["explore"]]), shape])
+        parts = [self.agent[key] for key in ("algorithm", "learner", "explore") if key in self.agent]
+        parts += [f"{self.agent['planning_steps']} planning steps"] if "planning_steps" in self.agent else []
+        return ", ".join([self.problem, *parts, "one long run" if self.runs == 1 else f"{self.runs:,} runs"])
 
     def experiment(self) -> dict:
-        mdp = {"discount": DISCOUNT, "max_episode_steps": self.steps} if "learner" in self.agent else {}
-        work = {"environment": self.environment, "agents": {"agent": self.agent}, "steps": self.steps}
-        return work | mdp | {"runs_per_seed": self.runs}
+        work = {"environment": self.environment, "agents": {"agent": self.agent}, "runs_per_seed": self.runs}
+        if self.horizon:
+            return work | {"horizon": self.horizon, "episodes": self.steps // self.horizon}
+        mdp = {"discount": self.discount, "max_episode_steps": self.steps} if "learner" in self.agent else {}
+        return work | mdp | {"steps": self.steps}
+
+
+def open_grid(rows: int, columns: int) -> dict:
+    inner = ["." * columns] * (rows - 2)
+    return {"kind": "gridworld", "map": ["S".ljust(columns, "."), *inner, "G".rjust(columns, ".")]}
 
 
 def random_mdp(states: int, actions: int) -> dict:
-    """Each action leads to one of three random states."""
+    """Each action leads to one of three random states. It is written out, so that every commit can read it."""
     rng = np.random.default_rng(states)
 
     def outcomes() -> list[dict]:
@@ -38,64 +52,46 @@ def random_mdp(states: int, actions: int) -> dict:
         rows = zip(targets.tolist(), chances.tolist(), rewards.tolist(), strict=True)
         return [{"to": to, "probability": chance, "reward": reward} for to, chance, reward in rows]
 
-    return {
-        "kind": "mdp",
-        "start": 0,
-        "transitions": {s: {a: outcomes() for a in range(actions)} for s in range(states)},
-    }
+    transitions = {s: {a: outcomes() for a in range(actions)} for s in range(states)}
+    return {"kind": "mdp", "start": 0, "transitions": transitions}
 
 
-def with_baselines() -> Iterator[Workload]:
-    for arms, runs, steps, long in ((2, 2000, 1000, 2_000_000), (10, 2000, 1000, 1_000_000), (1000, 50, 3000, 100_000)):
+def one_step_agents() -> Iterator[Workload]:
+    for arms, runs, steps, long in (2, 2000, 1000, 2_000_000), (10, 2000, 1000, 1_000_000), (1000, 50, 3000, 100_000):
+        bandit = {"kind": "gaussian_bandit", "arms": arms}
         for rule, settings in (RULES | {"thompson": {}}).items():
             for shape in (runs, steps), (1, long):
-                yield Workload(
-                    f"{arms:,} arms", {"kind": "gaussian_bandit", "arms": arms}, {"explore": rule} | settings, *shape
-                )
-    tracker = {"explore": "epsilon_greedy", "epsilon": 0.1, "step_size": 0.1}
+                yield Workload(f"{arms:,} arms", bandit, {"explore": rule} | settings, *shape)
+    tracker = EPSILON_GREEDY | STEP_SIZE
     yield Workload("10 drifting arms", {"kind": "gaussian_bandit", "drift": 0.01}, tracker, 2000, 1000)
     yield Workload("10 Bernoulli arms", RARE, tracker, 2000, 1000)
-    problems = ("2 states", random_mdp(2, 2), 2000, 1000), ("cliff", CLIFF, 500, 4000)
-    for problem, environment, runs, steps in *problems, ("10,000 states", random_mdp(10_000, 4), 50, 40_000):
+    for problem, environment, runs, steps in (
+        ("2 states", random_mdp(2, 2), 2000, 1000),
+        ("Cliff", CLIFF, 500, 4000),
+        ("1,000 states", random_mdp(1000, 4), 50, 40_000),
+    ):
         for rule, settings in RULES.items():
             for learner in "sarsa", "q_learning":
-                agent = {"learner": learner, "explore": rule, "step_size": 0.1} | settings
-                yield Workload(problem, environment, agent, runs, steps)
-                yield Workload(problem, environment, agent, 1, 2_000_000)
+                agent = {"learner": learner, "explore": rule} | STEP_SIZE | settings
+                for shape in (runs, steps), (1, 2_000_000):
+                    yield Workload(problem, environment, agent, *shape)
 
 
-def without_baselines() -> Iterator[Workload]:
-    """The other rules, learners and kinds of environment."""
-    for arms, runs in (2, 1000), (10, 500), (1000, 10):
-        rare = {"kind": "bernoulli_bandit", "means": np.linspace(0.01, 0.1, arms).tolist()}
-        for agent in ({"explore": "gradient", "step_size": 0.1}, {"explore": "kl_ucb"}, {"explore": "beta_thompson"}):
-            yield Workload(f"{arms:,} Bernoulli arms", rare, agent, runs, 2000)
-    problems = {
-        "RiverSwim": {"kind": "river_swim"},
-        "DeepSea": {"kind": "deep_sea"},
-        "Taxi": {"kind": "gymnasium", "id": "Taxi-v4"},
-    }
-    for problem, environment in problems.items():
-        for learner in "expected_sarsa", "double_q_learning":
-            agent = {"learner": learner, "explore": "epsilon_greedy", "epsilon": 0.1, "step_size": 0.1}
-            yield Workload(problem, environment, agent, 100, 20_000)
+def short_runs_on_many_states(states: int) -> Iterator[Workload]:
+    environment, agent = random_mdp(states, 4), {"learner": "q_learning"} | EPSILON_GREEDY | STEP_SIZE
+    for steps in 1000, 40_000:
+        yield Workload(f"{states:,} states, {steps:,} steps", environment, agent, 50, steps)
 
 
-class Arrays(NamedTuple):
-    """An MDP for the baselines: states × actions × outcomes. An ending leads back to the one start state."""
+def planning_agents() -> Iterator[Workload]:
+    """The learners run for a number of steps, not of episodes, so that no run of a baseline waits for another."""
+    yield Workload("Osband's RiverSwim", OSBAND, {"algorithm": "psrl"}, 500, 10_000, 1.0, 20)
+    for problem, grid, steps in ("Dyna maze", MAZE, 5000), ("500 states", open_grid(20, 25), 20_000):
+        for learner in {"learner": "dyna_q", "planning_steps": 5}, {"learner": "sarsa_lambda", "lambda": 0.9}:
+            yield Workload(problem, grid, learner | EPSILON_GREEDY | STEP_SIZE, 500, steps, 0.95)
+    yield Workload(
+        "Dyna maze", MAZE, {"learner": "dyna_q", "planning_steps": 50} | EPSILON_GREEDY | STEP_SIZE, 500, 2000, 0.95
+    )
 
-    cumulative: np.ndarray
-    to: np.ndarray
-    reward: np.ndarray
-    carry: np.ndarray  # the discount, or 0 after an ending
-    optimal_q: np.ndarray
-    is_optimal: np.ndarray
-    start: int
 
-
-def arrays_of(table, optimum) -> Arrays:
-    shape, start = (len(table.states), table.action_counts[0], -1), int(table.start.argmax())
-    to = table.to.reshape(shape)
-    rest = table.reward.reshape(shape), np.where(to < 0, 0, DISCOUNT), optimum.q.reshape(shape[:2])
-    cumulative = table.probability.reshape(shape).cumsum(axis=2)
-    return Arrays(cumulative, np.where(to < 0, start, to), *rest, optimum.is_optimal.reshape(shape[:2]), start)
+UCBVI = Workload("Osband's RiverSwim", OSBAND, {"algorithm": "ucbvi"}, 500, 10_000, 1.0, 20)
