@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rltestbed.agents.agent import Agent
-from rltestbed.analysis.grids import grid_cells
+from rltestbed.analysis.grids import grid_table
 from rltestbed.analysis.long_run import declared_limit, limit_values
 from rltestbed.analysis.q_values import QCheck
 from rltestbed.analysis.references import Reference, set_references
@@ -85,11 +85,10 @@ class MdpTables:
     def _grid(self, agents: list[str]) -> pd.DataFrame:
         """The rows with no agent are Q*'s. An agent's are those of its mean Q-values over runs."""
         assert isinstance(self.experiment.environment, Mdp)
-        if (picture := self.experiment.environment.picture()) is None or self.protocol.horizon:
+        if self.protocol.horizon:  # a cell has another value at each stage
             return pd.DataFrame()
         values = {"": self.optimum.q} | {agent: self.checks[agent].q.mean for agent in agents}
-        grids = {agent: grid_cells(self.table, picture, q) for agent, q in values.items()}
-        return pd.concat(grids, names=["agent"]).reset_index(0).reset_index(drop=True)
+        return grid_table(self.experiment.environment, self.table, values)
 
     def _value(self, policy: np.ndarray) -> float:
         try:
