@@ -1,10 +1,13 @@
-"""Fingerprints of settings and of code, from which run files and compiled code take their names."""
+"""Fingerprints of settings and of the package's files, from which compiled code and receipts take their names."""
 
 import ast
 import hashlib
 import json
+import re
 from functools import cache
 from pathlib import Path
+
+from rltestbed.core.syntax import Syntax
 
 PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -13,26 +16,29 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as contents:
+        return hashlib.file_digest(contents, "sha256").hexdigest()[:16]
+
+
 def syntax_digest(path: Path) -> str:
-    """A fingerprint of a Python file that ignores its comments and layout."""
-    return digest(ast.dump(ast.parse(path.read_bytes(), path)))
+    """A fingerprint of a Python file that ignores its comments, docstrings and layout."""
+    return digest(Syntax(ast.parse(path.read_bytes(), path).body).text)
 
 
-def _file_of(module: str) -> Path:
-    return PACKAGE.parent.joinpath(*module.split(".")).with_suffix(".py")
+@cache
+def source_of(module: str) -> Path | None:
+    """The file of one of the package's modules."""
+    path = PACKAGE.parent.joinpath(*module.split(".")).with_suffix(".py")
+    return path if module.startswith(f"{PACKAGE.name}.") and path.is_file() else None
 
 
 @cache
 def _read_module(module: str) -> tuple[str, list[str]]:
-    tree = ast.parse(_file_of(module).read_bytes())
-    imported = [
-        name
-        for node in ast.walk(tree)
-        if isinstance(node, ast.ImportFrom) and node.module and node.module.startswith(PACKAGE.name)
-        for name in (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
-        if _file_of(name).exists()
-    ]
-    return digest(ast.dump(tree)), imported
+    text = (source_of(module) or PACKAGE / "__init__.py").read_text(encoding="utf-8")
+    imports = re.findall(r"^ *from (rltestbed\S+) import (\([^)]*|.*)", text, re.MULTILINE)
+    names = [name for base, own in imports for name in (base, *(f"{base}.{each}" for each in re.findall(r"\w+", own)))]
+    return digest(text), [name for name in names if source_of(name)]
 
 
 def own_digest(module: str) -> str:
@@ -42,7 +48,7 @@ def own_digest(module: str) -> str:
 
 @cache
 def module_digest(module: str) -> str:
-    """A fingerprint of one of the package's modules, and of all those that it imports."""
+    """A fingerprint of every byte of one of the package's modules, and of all those that it imports."""
     found: dict[str, str] = {}
     waiting = [module]
     while waiting:
@@ -55,5 +61,5 @@ def module_digest(module: str) -> str:
 @cache
 def package_digest() -> str:
     """A fingerprint of every source file and template in the package."""
-    files = sorted(path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".jinja"))
-    return digest([hashlib.sha256(path.read_bytes()).hexdigest() for path in files])
+    files = sorted(path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".jinja", ".css"))
+    return digest([file_digest(path) for path in files])

@@ -1,45 +1,77 @@
-"""Loads a user's Python file, and fingerprints it together with the helpers that it imports."""
+"""Loads users' code, from a file or a notebook's cell, and fingerprints all that it depends on at that point."""
 
-import importlib
+import json
+import os
+import random
 import sys
-import sysconfig
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, TypeVar
 
 import numpy as np
 
-from rltestbed.core.digests import PACKAGE, digest, module_digest, syntax_digest
-from rltestbed.core.errors import StudyError
+from rltestbed.core.digests import PACKAGE, digest, module_digest, package_digest
+from rltestbed.core.errors import StudyError, suggest
+from rltestbed.core.files import beside_study
+from rltestbed.core.imports import Importer, users_files
+from rltestbed.core.syntax import before_first_call
+from rltestbed.core.values import REFLECTION, Values
+
+SHARED = "RLTESTBED_FINGERPRINTS"
+Code = TypeVar("Code", bound=Callable)
 
 
-class Plugin(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Plugin:
     module: ModuleType
-    code: str
+    file: str
+    values: Values
+    own_code: str  # the fingerprint as this process found it
+    code: str  # the one on which all processes of a run agree
+    importer: Importer | None = None  # a cell has none
 
 
-_users_files: set[str] = set()
-_plugin_of_class: dict[type, Plugin] = {}
+_plugins: dict[int, tuple[object, Plugin]] = {}  # by the id of a class or function, which need not be hashable
+_loading: set[Path] = set()
+_run: dict[str, Any] = {}
+
+
+def start_run(leads: bool) -> None:
+    """From now on each file is loaded once. The process that leads a run tells those that it starts its fingerprints.
+
+    Theirs would differ if the code holds the time, say, and they would then disagree about the names of files.
+    """
+    if leads:
+        os.environ[SHARED] = "{}"
+    os.environ["MPLBACKEND"] = "agg"  # or a script's plt.show() would wait for a window to be closed
+    _run.update(leads=leads, loaded={}, agreed=json.loads(os.environ.get(SHARED, "{}")))
 
 
 def is_users_file(file: str) -> bool:
-    return file in _users_files
+    return file in users_files
 
 
-def file_of(cls: type) -> str | None:
-    """The plug-in that a class came from, if it did."""
-    return _plugin_of_class[cls].module.__file__ if cls in _plugin_of_class else None
+def plugin_of(code: object) -> Plugin | None:
+    """Where a class or function came from, if it is the user's."""
+    return _plugins[id(code)][1] if id(code) in _plugins else None
 
 
-def code_of(cls: type) -> str:
-    """A fingerprint of all the code behind a class."""
-    built_in = [base.__module__ for base in cls.__mro__ if base.__module__.startswith(f"{PACKAGE.name}.")]
-    return digest(
-        _plugin_of_class[cls].code if cls in _plugin_of_class else None, [module_digest(module) for module in built_in]
-    )
+def file_of(code: object) -> str | None:
+    return plugin.file if (plugin := plugin_of(code)) else None
+
+
+def code_of(code: object) -> str:
+    """A fingerprint of all that is behind a class or function, error messages included, by which to cache it."""
+    if plugin := plugin_of(code):
+        return digest(plugin.own_code, package_digest())
+    modules = [base.__module__ for base in getattr(code, "__mro__", [code])]
+    if modules[0].partition(".")[0] not in (PACKAGE.name, "builtins"):
+        return digest(Values([code]).digest, package_digest())
+    return digest([module_digest(module) for module in modules if module.startswith(f"{PACKAGE.name}.")])
 
 
 @contextmanager
@@ -47,75 +79,108 @@ def blaming_plugins() -> Iterator[None]:
     """Turn an exception that passed through a user's own file into a message with its line."""
     try:
         yield
-    except SyntaxError as error:
-        raise StudyError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
+        if isinstance(error, SyntaxError) and is_users_file(str(error.filename)):
+            raise StudyError(f"{error.filename}, line {error.lineno}: {error.msg}") from None
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename)]
         if not frames:
             raise
         cause = error if isinstance(error, StudyError) else f"{type(error).__name__}: {error}".splitlines()[0]
-        raise StudyError(f"{frames[-1].filename}, line {frames[-1].lineno}: {cause}") from None
+        if isinstance(error, SystemExit):
+            cause = f"it stops Python, with exit({error.code!r})"
+        raise StudyError(f"{users_files[frames[-1].filename]}, line {frames[-1].lineno}: {cause}") from None
 
 
-def load_plugin(path: Path) -> Plugin:
+def adopt(code: Code) -> Code:
+    """Take a class or function that was made in this process as the user's, as it and its globals are now."""
+    if (known := plugin_of(code)) and known.importer:
+        return code
+    values, name = Values([code]), getattr(code, "__name__", type(code).__name__)
+    for file in values.files:
+        users_files[file] = "a cell" if file.startswith("<") or "ipykernel_" in file else file
+    home = getattr(getattr(code, "__code__", None), "co_filename", None) or min(values.files, default="")
+    file = f"the cell of {name}" if users_files.get(home, "a cell") == "a cell" else home
+    _plugins[id(code)] = code, Plugin(ModuleType(name), file, values, values.digest, values.digest)
+    return code
+
+
+def load_function(target: str) -> Callable:
+    """The function `file.py:name`. A script is run only up to where it first calls that function."""
+    file, _, name = target.rpartition(":")
+    if not (file and name.strip().isidentifier()):
+        raise StudyError(f"write a file and a function in it, as in my_sarsa.py:train, not '{target}'")
+    scope = vars(load_plugin(path := beside_study(file.strip()), name := name.strip()).module)
+    if not callable(scope.get(name)):
+        own = [key for key, value in scope.items() if getattr(value, "__module__", "") == scope["__name__"]]
+        raise StudyError(f"{path} has no function '{name}'. {suggest(name, own)}")
+    return scope[name]
+
+
+def load_plugin(path: Path, function: str = "") -> Plugin:
     """Run the file afresh, helpers and all, so that a notebook never keeps old code."""
     if not path.is_file():
         raise StudyError(f"there is no file {path}")
-    path = path.resolve()
-    module = ModuleType(f"plugin_{digest(str(path))}")
+    loaded, key = _run.get("loaded", {}), (path.resolve(), function)
+    if key not in loaded:
+        loaded[key] = _load(*key)
+    return loaded[key]
+
+
+def _load(path: Path, function: str) -> Plugin:
+    module, importer = ModuleType(f"plugin_{digest(str(path), function)}"), Importer(path.parent)
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    _users_files.add(str(path))
-    with blaming_plugins(), _fresh_imports(path.parent) as helpers:
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    modules = [module, *helpers]
-    code = digest([(syntax_digest(Path(str(each.__file__))), _constants(each)) for each in modules])
-    plugin, names = Plugin(module, code), {each.__name__ for each in modules}
+    with importer.active():
+        with blaming_plugins(), _as_script(path):
+            tree = importer.parse(path)
+            importer.run(module, before_first_call(tree, function) if function else tree)
+        importer.follow_imports()
+        # A script's other globals, such as the time at which it started, cannot change what its functions do.
+        scope, sources = vars(module), importer.sources.values()
+        roots = [scope.get(function)] if function else [scope[k] for k in sorted(scope) if _is_root(k, scope[k])]
+        attributes = {word for source in sources for word in source.attributes | (source.names & REFLECTION)}
+        values = Values(roots, attributes, [module.__name__])
+    reads = sorted(f"{kind} {value}" for (kind, _), value in importer.reads.found.items() if kind != "unknown")
+    own_code = digest(function, reads, values.digest)
+    plugin = Plugin(module, str(path), values, own_code, _agreed(digest(str(path), function), own_code), importer)
+    modules = [module, *importer.modules.values()]
+    names = {each.__name__ for each in modules}
     classes = [value for each in modules for value in vars(each).values() if isinstance(value, type)]
-    _plugin_of_class.update({cls: plugin for cls in classes if cls.__module__ in names})
+    own = roots if function else [cls for cls in classes if cls.__module__ in names]
+    _plugins.update({id(code): (code, plugin) for code in own if callable(code)})
     return plugin
 
 
-def _constants(module: ModuleType) -> dict[str, str]:
-    """The values of a module and of its classes, which may have come from a data file."""
-    classes = [cls for cls in vars(module).values() if isinstance(cls, type) and cls.__module__ == module.__name__]
-    values = {f"{i}.{name}": value for i, scope in enumerate([module, *classes]) for name, value in vars(scope).items()}
-    return {name: frozen for name, value in values.items() if "__" not in name and (frozen := _frozen(value))}
+def _is_root(name: str, value: object) -> bool:
+    return callable(value) and name != "main" and not name.startswith("__")
 
 
-def _frozen(value: object) -> str:
-    if isinstance(value, str):
-        return digest(value)
-    if isinstance(value, tuple | list | dict):
-        return digest([_frozen(item) for item in (value.items() if isinstance(value, dict) else value)])
-    numeric = isinstance(value, int | float | np.generic | np.ndarray) and np.asarray(value).dtype.kind in "biuf"
-    return digest(np.shape(np.asarray(value)), np.asarray(value).tobytes().hex()) if numeric else ""
-
-
-def _users_modules(names: set[str], within: str = "") -> dict[str, ModuleType]:
-    libraries = sysconfig.get_path("stdlib"), str(PACKAGE)
-    files = {name: getattr(sys.modules[name], "__dict__", {}).get("__file__") or "" for name in sorted(names)}
-    return {
-        name: sys.modules[name]
-        for name, file in files.items()
-        if file.endswith(".py") and file.startswith(within) and not file.startswith(libraries)
-        if "site-packages" not in file and name != "__main__" and not name.startswith("plugin_")
-    }
+def _agreed(key: str, code: str) -> str:
+    if not _run:
+        return code
+    agreed = _run["agreed"].setdefault(key, code)
+    if _run["leads"]:
+        os.environ[SHARED] = json.dumps(_run["agreed"])
+    return agreed
 
 
 @contextmanager
-def _fresh_imports(folder: Path) -> Iterator[list[ModuleType]]:
-    """Make `folder` importable, and collect the user's modules that the block imports."""
-    hidden = {name: sys.modules.pop(name) for name in _users_modules(set(sys.modules), str(folder))}
-    before, path, no_bytecode = set(sys.modules), list(sys.path), sys.dont_write_bytecode
-    sys.path.insert(0, str(folder))
-    sys.dont_write_bytecode = True  # bytecode can miss an edit that is made within a second
-    importlib.invalidate_caches()
-    helpers: list[ModuleType] = []
+def _as_script(path: Path) -> Iterator[None]:
+    """The file sees no arguments, draws the same global random numbers every time, and may end with sys.exit()."""
+    if path in _loading:
+        raise StudyError('it runs a study that loads this file. Put that line under `if __name__ == "__main__":`')
+    arguments, generators = sys.argv, (random.getstate(), np.random.get_state())
+    _loading.add(path)
+    sys.argv = [str(path)]
+    random.seed(0)
+    np.random.seed(0)
     try:
-        yield helpers
+        yield
+    except SystemExit as stop:
+        if stop.code:
+            raise
     finally:
-        helpers += [sys.modules.pop(name) for name in _users_modules(set(sys.modules) - before)]
-        _users_files.update(str(helper.__file__) for helper in helpers)
-        sys.modules.update(hidden)
-        sys.path[:], sys.dont_write_bytecode = path, no_bytecode
+        _loading.remove(path)
+        sys.argv = arguments
+        random.setstate(generators[0])
+        np.random.set_state(generators[1])

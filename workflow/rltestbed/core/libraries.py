@@ -1,0 +1,41 @@
+"""Tells installed libraries from users' own files, and fingerprints them."""
+
+import site
+import sys
+import sysconfig
+from functools import cache
+from importlib import metadata
+from importlib.machinery import PathFinder
+from pathlib import Path
+
+from rltestbed.core.digests import PACKAGE, digest, file_digest
+
+_FOLDERS = [sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"), *site.getsitepackages(), PACKAGE]
+_ROOTS = {root for folder in _FOLDERS for root in (Path(folder), Path(folder).resolve())} - {Path(sys.prefix)}
+
+
+@cache
+def is_library_file(file: str) -> bool:
+    """Whether a file is part of Python, of an installed library, or of this package."""
+    path = Path(file)
+    installed = "site-packages" in path.parts or "dist-packages" in path.parts
+    return installed or file.startswith("<frozen ") or any(map(path.is_relative_to, _ROOTS))
+
+
+def library_version(name: str) -> str:
+    """The version behind a top-level import. Python's own modules have none, so that its version does not count."""
+    if name in sys.stdlib_module_names or name == PACKAGE.name:
+        return ""
+    installed = next(iter(metadata.distributions(name=name)), None)
+    for each in [installed] if installed else map(metadata.distribution, _distributions().get(name, [])):
+        if not each.read_text("direct_url.json"):  # what is installed from a folder often keeps its version
+            return each.version
+    spec = PathFinder.find_spec(name)
+    if not spec:
+        return "missing"
+    folders = spec.submodule_search_locations
+    files = [file for folder in folders for file in Path(folder).rglob("*.py")] if folders else [Path(str(spec.origin))]
+    return digest([file_digest(file) for file in sorted(files)])
+
+
+_distributions = cache(metadata.packages_distributions)
