@@ -41,11 +41,6 @@ def _read_module(module: str) -> tuple[str, list[str]]:
     return digest(text), [name for name in names if source_of(name)]
 
 
-def own_digest(module: str) -> str:
-    """A fingerprint of one of the package's modules alone."""
-    return _read_module(module)[0]
-
-
 @cache
 def module_digest(module: str) -> str:
     """A fingerprint of every byte of one of the package's modules, and of all those that it imports."""

@@ -83,7 +83,7 @@ class Importer:
         done: set[Path] = set()
         while waiting := [file for file in self.sources if file not in done]:
             done.update(waiting)
-            for file, node in [(file, node) for file in waiting for node in self.sources[file].imports]:
+            for file, node in [(each, node) for each in waiting for node in self.sources[each].imports]:
                 base = f"{'.' * node.level}{node.module or ''}" if isinstance(node, ast.ImportFrom) else ""
                 for alias in node.names:
                     with suppress(ImportError, SyntaxError):  # which is reported if that line ever runs
@@ -97,7 +97,9 @@ class Importer:
         for depth in range(1, len(parts) + 1):
             spec = _find(parts[depth - 1], path) if path else _find(parts[0], [*self.path, *sys.path], anywhere=True)
             if depth == 1 and not (spec and _is_users_spec(spec)):
-                return None if parts[0] in sys.stdlib_module_names else self.reads.add("library", parts[0])
+                if parts[0] not in sys.stdlib_module_names:
+                    self.reads.add("library", parts[0])
+                return
             if not spec:
                 return
             path = list(spec.submodule_search_locations or [])

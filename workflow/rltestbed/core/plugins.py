@@ -16,7 +16,6 @@ import numpy as np
 
 from rltestbed.core.digests import PACKAGE, digest, module_digest, package_digest
 from rltestbed.core.errors import StudyError, suggest
-from rltestbed.core.files import beside_study
 from rltestbed.core.imports import Importer, users_files
 from rltestbed.core.syntax import before_first_call
 from rltestbed.core.values import REFLECTION, Values
@@ -40,15 +39,26 @@ _loading: set[Path] = set()
 _run: dict[str, Any] = {}
 
 
-def start_run(leads: bool) -> None:
-    """From now on each file is loaded once. The process that leads a run tells those that it starts its fingerprints.
+@contextmanager
+def leading_run() -> Iterator[None]:
+    """While a run is planned, each file is loaded once, and its fingerprint is left for the run's other processes.
 
-    Theirs would differ if the code holds the time, say, and they would then disagree about the names of files.
+    Their own would differ if the code holds the time, say, and they would then disagree about the names of files.
     """
-    if leads:
-        os.environ[SHARED] = "{}"
+    backend = os.environ.get("MPLBACKEND", "")
+    follow_run()
+    _run["leads"] = True
+    try:
+        yield
+    finally:
+        _run.clear()
+        os.environ["MPLBACKEND"] = backend
+
+
+def follow_run() -> None:
+    """Make this process a worker or a cluster's job: it loads each file once, and takes the planned fingerprints."""
     os.environ["MPLBACKEND"] = "agg"  # or a script's plt.show() would wait for a window to be closed
-    _run.update(leads=leads, loaded={}, agreed=json.loads(os.environ.get(SHARED, "{}")))
+    _run.update(leads=False, loaded={}, agreed=json.loads(os.environ.get(SHARED, "{}")))
 
 
 def is_users_file(file: str) -> bool:
@@ -109,7 +119,7 @@ def load_function(target: str) -> Callable:
     file, _, name = target.rpartition(":")
     if not (file and name.strip().isidentifier()):
         raise StudyError(f"write a file and a function in it, as in my_sarsa.py:train, not '{target}'")
-    scope = vars(load_plugin(path := beside_study(file.strip()), name := name.strip()).module)
+    scope = vars(load_plugin(path := Path(file.strip()), name := name.strip()).module)
     if not callable(scope.get(name)):
         own = [key for key, value in scope.items() if getattr(value, "__module__", "") == scope["__name__"]]
         raise StudyError(f"{path} has no function '{name}'. {suggest(name, own)}")
@@ -156,12 +166,10 @@ def _is_root(name: str, value: object) -> bool:
 
 
 def _agreed(key: str, code: str) -> str:
-    if not _run:
-        return code
-    agreed = _run["agreed"].setdefault(key, code)
-    if _run["leads"]:
+    if _run.get("leads"):
+        _run["agreed"][key] = code
         os.environ[SHARED] = json.dumps(_run["agreed"])
-    return agreed
+    return _run.get("agreed", {}).get(key, code)
 
 
 @contextmanager

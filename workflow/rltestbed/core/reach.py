@@ -14,7 +14,7 @@ from rltestbed.core.digests import digest, source_of
 from rltestbed.core.syntax import DEFINITIONS, Computation, bound_by
 
 LAYERS = "core", "agents", "environments", "exact", "compiler", "simulation", "checking"
-BOOKKEEPING = "digests", "errors", "files", "identity", "imports", "limits", "plugins", "reach", "reads", "values"
+BOOKKEEPING = "digests", "errors", "files", "identity", "limits", "plugins", "values"
 # Decorators that only wrap. Any other may register its function with a library, which then calls it.
 WRAPPERS = {"cache", "lru_cache", "contextmanager", "dataclass", "property", "cached_property", "overload"}
 # A class with any other library's class as a base may have its methods called by that library.
@@ -119,7 +119,7 @@ def _class(module: str, node: ast.ClassDef, scope: dict[str, list[Unit]]) -> Uni
 
 
 def reached(roots: Iterable[tuple[str, str]], words: Iterable[str] = (), without: Iterable[str] = ()) -> set[Unit]:
-    """All that these (module, name) pairs lead to, if `words` are mentioned too, and the modules `without` are not run."""
+    """All that these (module, name) pairs lead to, outside the modules `without`, if `words` are mentioned too."""
     waiting = [unit for module, name in roots for unit in units_of(module).get(name, [])]
     mentioned, without = {"", *words}, set(without)
     found: set[Unit] = set()

@@ -126,7 +126,8 @@ def _audit(event: str, arguments: tuple) -> None:
     if event not in EVENTS or not (reads := _reader(sys._getframe().f_back)):
         return
     if event in UNKNOWABLE:
-        return reads.add("unknown", event)
+        reads.add("unknown", event)
+        return
     target = arguments[1 if event == "os.rename" else 0]
     if isinstance(target, int):  # a file that is open already
         return

@@ -65,6 +65,8 @@ class Values:
         """Where a folder lies does not count. What is read from it does, as do the code and data that name it."""
         if len(self.strings) < 10_000:
             self.strings.add(text)
+        if self.attributes is None:
+            return ascii(text)
         is_path = os.path.isabs(text) and len(Path(text).parts) > 2 and os.path.isdir(Path(text).parent)  # noqa: PTH112, PTH117
         return "path" if is_path or text in self.modules else ascii(text)
 
@@ -147,13 +149,18 @@ class Values:
 
     def _is_written(self, cls: type, name: str, value: object) -> bool:
         """Whether a class's member is the user's, and not one that Python or a library added."""
-        if isinstance(function := getattr(value, "__func__", value), FunctionType):
+        function = value.__func__ if type(value) in (staticmethod, classmethod) else value  # type: ignore[attr-defined]
+        if type(function) is FunctionType:
             generated = self.attributes is not None and function.__code__.co_filename == "<string>"
             added = generated or is_library_file(function.__code__.co_filename)
             return not name.startswith("__annotate") and not (added and (name[0] == "_" or isinstance(cls, EnumType)))
-        descriptor = hasattr(value, "__get__") and type(value).__module__ in ("builtins", "collections", "_collections")
+        descriptor = hasattr(type(value), "__get__") and type(value).__module__ in (
+            "builtins",
+            "collections",
+            "_collections",
+        )
         special = name.startswith("_") and name.endswith("_")
-        return isinstance(value, property) or not (special or descriptor or name in MACHINERY)
+        return type(value) is property or not (special or descriptor or name in MACHINERY)
 
     def _function(self, function: FunctionType) -> object:
         code, held = function.__code__, {}

@@ -7,9 +7,11 @@ from typing import Any
 from rltestbed.agents.algorithm import Algorithm, Problem
 from rltestbed.agents.function import FunctionAgent
 from rltestbed.agents.schedule import Schedule
-from rltestbed.core.digests import digest, module_digest, own_digest
-from rltestbed.core.plugins import code_of, file_of
+from rltestbed.core.digests import digest
+from rltestbed.core.identity import identity_of
+from rltestbed.core.plugins import file_of
 from rltestbed.core.records import Records
+from rltestbed.core.values import Values
 from rltestbed.environments.environment import Bandit, Environment, Mdp
 from rltestbed.environments.stages import staged
 from rltestbed.environments.table import Table
@@ -44,22 +46,30 @@ class Setup:
 
     @cached_property
     def code(self) -> str:
-        """A fingerprint of the code that can affect the runs. An MDP's own code acts only through its table."""
-        task = "bandit" if isinstance(self.environment, Bandit) else "mdp"
-        modules = ["runfile", task, "functions" if isinstance(self.agent, FunctionAgent) else "batch"]
-        shared = [module_digest(f"rltestbed.simulation.{module}") for module in modules]
-        return digest(shared, own_digest("rltestbed.simulation.run"), [code_of(part) for part in self._parts()])
+        """A fingerprint of the code that can affect the runs."""
+        unused = ["mdp" if isinstance(self.environment, Bandit) else "bandit"]
+        unused += [] if isinstance(self.agent, FunctionAgent) else ["functions"]
+        without = [f"rltestbed.simulation.{module}" for module in unused]
+        return identity_of("rltestbed.simulation.run:run_job", Job, Setup, Protocol, *self.parts, without=without)
 
     @cached_property
     def identity(self) -> str:
-        return digest(self.code, self.environment.identity(), self.agent_settings(), asdict(self.protocol))
+        environment, settings = self.environment, self.agent_settings()
+        if isinstance(self.agent, FunctionAgent):  # it takes any value, and its states are numbered by their names
+            settings = {key: Values([value]).digest for key, value in settings.items() if key != "python"}
+            if isinstance(environment, Mdp):
+                settings[""] = environment.table.states, environment.table.actions, environment.state_count()
+        return digest(self.code, environment.identity(), settings, asdict(self.protocol))
+
+    @property
+    def parts(self) -> list[Any]:
+        """The objects whose code runs in a job. An MDP's own code acts only through its table."""
+        return [self.agent, self.environment] if isinstance(self.environment, Bandit) else [self.agent]
 
     def plugin_files(self) -> list[str]:
         """The users' files whose code runs in this setup's jobs."""
-        return sorted({file for part in self._parts() if (file := file_of(part))})
-
-    def _parts(self) -> list[Any]:
-        return self.agent.parts() + [type(self.environment)] * isinstance(self.environment, Bandit)
+        classes = [*self.agent.parts(), *map(type, self.parts)]
+        return sorted({file for part in classes if (file := file_of(part))})
 
     def agent_settings(self) -> dict[str, Any]:
         settings = self.agent.settings()
