@@ -3,14 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from rltestbed.environments.environment import Mdp
+from rltestbed.environments.environment import MOVES, Mdp
 from rltestbed.environments.table import END, Table
 from rltestbed.exact.model import model_of
 
 Cell = tuple[int, int]
-DIRECTIONS = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1), "stay": (0, 0)}
-DIRECTIONS |= {"up_left": (-1, -1), "up_right": (-1, 1), "down_left": (1, -1), "down_right": (1, 1)}
-NAME_OF = {move: name for name, move in DIRECTIONS.items()}
+NAME_OF: dict[Cell | None, str] = {move: name for name, move in MOVES.items()}
 
 
 def grid_table(environment: Mdp, table: Table, q_by_agent: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -41,7 +39,7 @@ def solution_cells(environment: Mdp, table: Table, v: np.ndarray, policy: np.nda
             found = {"row": row, "column": column, "symbol": symbol, "value": np.nan, "moves": ""}
             if (state := state_in.get((row, column))) is not None and not ends:
                 taken = [pair for pair in range(*table.first_pair[state : state + 2]) if policy[pair] > 0]
-                moves = [NAME_OF.get(environment.move_of(table.actions[pair]), "") for pair in taken]  # type: ignore[arg-type]
+                moves = [NAME_OF.get(environment.move_of(table.actions[pair]), "") for pair in taken]
                 found |= {"value": v[state], "moves": " ".join(filter(None, moves))}
             rows.append(found | {"path": path.get((row, column), np.nan), "reward": reward, "ends": ends})
     return pd.DataFrame(rows).assign(wind=np.tile(winds, len(picture)))
@@ -79,7 +77,7 @@ def grid_cells(table: Table, picture: list[str], q: np.ndarray) -> pd.DataFrame:
     """Until `mdps.py` calls `grid_table`."""
     from types import SimpleNamespace
 
-    grid = SimpleNamespace(picture=lambda: picture, winds=list, move_of=DIRECTIONS.get)
+    grid = SimpleNamespace(picture=lambda: picture, winds=list, move_of=MOVES.get)
     grid.marks = lambda: {"G": (0.0, True), "C": (0.0, False)}
     grid.cell_of = lambda name: tuple(map(int, name.split(",")))
     return grid_table(grid, table, {"": q}).drop(columns="agent")  # type: ignore[arg-type]

@@ -10,7 +10,7 @@ from matplotlib.colors import ListedColormap, Normalize, to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from rltestbed.analysis.grids import DIRECTIONS
+from rltestbed.environments.environment import MOVES
 from rltestbed.figures.arguments import plot
 from rltestbed.figures.axes import drawable, tick_label
 from rltestbed.figures.looks import COLOURS, looks_of
@@ -98,7 +98,7 @@ def _path(panel: Axes, cells: pd.DataFrame) -> list[Line2D]:
 
 
 def _moves(panel: Axes, cells: pd.DataFrame, small: bool) -> list[Line2D]:
-    moves = [(c.column, c.row, *DIRECTIONS[m][::-1]) for c in cells.itertuples() for m in c.moves.split()]
+    moves = [(c.column, c.row, *MOVES[m][::-1]) for c in cells.itertuples() for m in c.moves.split()]
     if len(cells) > DETAIL_UP_TO or not moves:
         return []
     x, y, right, down = np.transpose(moves)

@@ -161,10 +161,12 @@ class Sheet:
             top += row.legend_height + row.above
             *lefts, right = margins[row.block.columns]
             width = (self.width - sum(lefts) - right) / row.block.columns
+            spare = max(width - row.height / row.block.aspect, 0) if row.panels[0].get_aspect() == 1 else 0
+            width, indent = width - spare, spare * row.block.columns / 2  # square cells may not fill the width
             for column, panel in enumerate(row.panels):
-                self._place(panel, sum(lefts[: column + 1]) + column * width, top, width, row.height)
+                self._place(panel, indent + sum(lefts[: column + 1]) + column * width, top, width, row.height)
             if row.bar:
-                self._place(row.bar, self.width - right + GAP, top, BAR, row.height)
+                self._place(row.bar, self.width - indent - right + GAP, top, BAR, row.height)
             top += row.height + row.below
 
     def _row(self, block: Block, panels: list[Axes]) -> Row:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from rltestbed.figures.arguments import fonts_of
 from rltestbed.figures.axes import drawable, name_ticks, set_scale
@@ -33,15 +32,15 @@ def _by_state(sheet: Sheet, values: pd.Series, policy: pd.DataFrame) -> None:
     """Terminal states are left out, as they have no choice and their value is 0 by definition."""
     acts = (policy > 0).any(axis=1).to_numpy()
     values, policy = values[acts], policy[acts]
-    panels = sheet.panels(
-        1 if len(sheet.given) == 1 else 2, narrowest=2.8 if _numbers(values.index) is not None else 99
-    )
+    side_by_side = len(values) <= 4 or _numbers(values.index) is not None
+    panels = sheet.panels(1 if len(sheet.given) == 1 else 2, narrowest=2.8 if side_by_side else 99, height=1.9)
     x = _places(panels[0], "x", values.index, sheet.width)
     if len(values) <= FEW:
         panels[0].bar(x, drawable(values), 0.6 * np.diff(np.sort(x)).min(initial=1), color=COLOURS[0])
     else:
         panels[0].plot(x, drawable(values), ".", color=COLOURS[0], rasterized=len(x) > 5000)
     panels[0].set(xlabel="State", ylabel="Value")
+    panels[0].set_title("Values", loc="left")
     for panel in panels[1:]:
         _places(panel, "x", values.index, sheet.width)
         y, chances = _places(panel, "y", policy.columns, sheet.width), policy.to_numpy(float)
@@ -49,8 +48,7 @@ def _by_state(sheet: Sheet, values: pd.Series, policy: pd.DataFrame) -> None:
         sizes = (60 if len(values) <= FEW else 10) * chances[state, action] / chances.max(axis=1)[state]
         panel.scatter(x[state], y[action], sizes, COLOURS[1], linewidths=0, rasterized=len(state) > 5000)
         panel.set(xlabel="State", ylabel="Action", xlim=panels[0].get_xlim())
-        shared = "; a state with several shares its choice" if len(state) > len(values) else ""
-        sheet.legend([Line2D([], [], color=COLOURS[1], marker="o", linestyle="", label=f"The policy's action{shared}")])
+        panel.set_title("Policy" if len(state) == len(values) else "Policy (all its choices)", loc="left")
 
 
 def _numbers(names: pd.Index) -> np.ndarray | None:

@@ -70,7 +70,7 @@ def fit_x_labels(panel: Axes, width: float) -> float:
         ticks = [wrapped(label, width / len(places) - 0.04) for label in _tick_labels(panel.xaxis)]
         panel.set_xticks(places, ticks)
     panel.xaxis.set_label_text(label := wrapped(panel.get_xlabel(), width))
-    return max(map(text_height, ticks), default=-TICK) + TICK + text_height(label) + (0.1 if label else 0.04)
+    return max(map(text_height, ticks), default=-TICK) + TICK + text_height(label) + (0.1 if label else 0.08)
 
 
 def fit_y_labels(panel: Axes, height: float) -> float:
