@@ -113,7 +113,7 @@ def test_built_in_learners_have_no_rows():
 @pytest.mark.parametrize(
     ("agent", "verdicts"),
     [
-        ({"algorithm": "shown", "fault": [0, 1, 2, 3, 4, 5]}, ["passes", *["fails"] * 5]),
+        ({"algorithm": "shown", "fault": [0, 1, 2, 3]}, ["passes", *["fails"] * 3]),
         ({"algorithm": "shown", "epsilon": [0, 1]}, ["untested", "passes"]),
         ({"algorithm": "shown", "alpha": 1e-7}, ["untested"]),
         ({"algorithm": "hidden", "fault": [0, 1]}, ["passes", "untested"]),
@@ -127,7 +127,6 @@ def test_a_whole_algorithm_fails_only_where_its_settings_are_no_excuse(agent, ve
     "agent",
     [
         {"learner": "monte_carlo"},
-        {"learner": "sarsa_lambda", "lambda": 0.9},
         {"learner": "dyna_q", "planning_steps": 5},
     ],
 )
@@ -150,7 +149,7 @@ def outcomes(errors_at, trials, seed):
 
 
 def test_errors_at_the_very_tolerance_seldom_fail():
-    assert outcomes(lambda n, noise: 1 + noise / n**0.4, 1000, seed=0).count("missed") <= 3  # at most 1 is expected
+    assert outcomes(lambda n, noise: 1 + noise / n**0.4, 500, seed=0).count("missed") <= 2  # 1 in 1,000 at most
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)

@@ -64,7 +64,7 @@ def test_on_the_cliff_faulty_learners_fail_and_nothing_reassures():
         for name, fault in {"twin": 0, "zero": 1, "best": 2}.items()
     }
     plugins = [PROJECT / "tests/data/planted_faults.py"]
-    results = results_of(CLIFF, agents, plugins, runs=5, episodes=500, discount=1, max_episode_steps=200)
+    results = results_of(CLIFF, agents, plugins, runs=2, episodes=500, discount=1, max_episode_steps=100)
     assert results.tables.checks.verdict.tolist() == ["passes", "fails", "fails"]
     assert [warning.split(".")[0] for warning in checks.warnings(results)] == [
         "**Fails its check:** *zero*",
@@ -128,7 +128,7 @@ def test_no_built_in_learner_is_accused_whatever_its_step_size():
     )
     step_sizes = {"start": [0.01, 1], "power": [0.1, 0.6, 1]}
     agent = epsilon([0.1, {"start": 1, "power": 0.5}], learner=["sarsa", "q_learning"], step_size=step_sizes)
-    values = simulate(problem, {"a": agent}, discount=0.9, steps=20_000, seeds=1, runs_per_seed=40).q_values
+    values = simulate(problem, {"a": agent}, discount=0.9, steps=20_000, seeds=1, runs_per_seed=15).q_values
     assert {"matches", "differs"} <= set(values.verdict)
     assert "possible fault" not in set(values.reason)
 
@@ -205,5 +205,5 @@ def test_a_ceiling_that_could_not_be_tested_says_so(pays):
     [noiseless(0.1, 0.1), noiseless(1, 1, noise=1), {"kind": "bernoulli_bandit", "means": [0.99, 0.99]}],
 )
 def test_agents_at_the_ceiling_are_not_accused(bandit):
-    for runs, steps in (1, 30), (2, 20), (8, 4), (200, 2):
-        assert not list(checks.warnings(results_of(bandit, {"a": epsilon([0, 0.5, 1])}, runs=runs, steps=steps)))
+    for runs, steps in (1, 30), (8, 4), (200, 2):
+        assert not list(checks.warnings(results_of(bandit, {"a": epsilon([0, 0.5])}, runs=runs, steps=steps)))

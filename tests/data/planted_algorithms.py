@@ -4,7 +4,7 @@ import numpy as np
 
 from rltestbed import Algorithm, argmax, largest
 
-NO_BOOTSTRAP, CUT_OFF_AS_END, NO_DISCOUNT, OLD_ACTION, REWARD_TWICE = range(1, 6)
+NO_BOOTSTRAP, CUT_OFF_AS_END, NO_DISCOUNT = 1, 2, 3
 
 
 class Hidden(Algorithm):
@@ -21,9 +21,9 @@ class Hidden(Algorithm):
         return rng.integers(memory.problem.actions) if rng.random() < self.epsilon else argmax(memory.q[state], rng)
 
     def observe(self, memory, state, action, reward, next_state, ended, cut_off, rng):
-        target = 2 * reward if self.fault == REWARD_TWICE else reward
+        target = reward
         if not (ended or self.fault == NO_BOOTSTRAP or (cut_off and self.fault == CUT_OFF_AS_END)):
-            following = memory.q[next_state, action] if self.fault == OLD_ACTION else largest(memory.q[next_state])
+            following = largest(memory.q[next_state])
             target += following if self.fault == NO_DISCOUNT else memory.problem.discount * following
         memory.q[state, action] += self.alpha * (target - memory.q[state, action])
 

@@ -18,16 +18,11 @@ from rltestbed.analysis.long_run import (
 from rltestbed.analysis.reasons import TOLERANCE
 from rltestbed.analysis.statistics import Moments, median_interval
 from rltestbed.config.experiment import Experiment
-from rltestbed.exact.model import Model, model_of
+from rltestbed.exact.model import model_of
 from rltestbed.exact.optimal import optimum
 from rltestbed.simulation.runfile import Columns
 
 ROUNDOFF = 1e-9  # of a typical value
-
-
-def at_stake(model: Model, q: np.ndarray, policy: np.ndarray, discount: float) -> np.ndarray:
-    """The sizes of the terms in each pair's own Bellman equation, added up: |r| + γ·P·Σ π·|Q|."""
-    return np.abs(model.rewards) + discount * (model.transitions @ model.total(policy * np.abs(q)))
 
 
 class QCheck:
@@ -75,7 +70,7 @@ class QCheck:
         model, table = self.model, self.model.table
         if given := self.experiment.keys.tolerance:
             return np.full(model.pairs, given)
-        stake = at_stake(model, exact, policy, self.discount)
+        stake = model.at_stake(self.discount * model.total(policy * np.abs(exact)))  # |r| + γ·P·Σ π·|Q|
         spread = np.bincount(table.pair_of_outcome, table.probability * np.hypot(table.reward, table.noise))
         roundoff = ROUNDOFF * np.median(stake[stake > 0]) if stake.any() else 0.0
         return TOLERANCE * np.where(stake > roundoff, stake, spread + abs(self.first_value)) + roundoff
