@@ -18,6 +18,11 @@ from helpers import BIN, CLIFF, PROJECT, TESTBED, Project, epsilon, experiment_o
 from rltestbed.pipeline import resources
 
 Q_LEARNING = epsilon(0.1, learner="q_learning", step_size=1)
+PLAIN = """def train(env, steps):
+    env.reset()
+    for _ in range(steps):
+        env.step(env.action_space.sample())
+"""
 
 
 def stay_or_quit(ending=0.0, for_quitting=0):
@@ -56,7 +61,8 @@ def obstacle():
 @pytest.mark.skipif(bool(obstacle()), reason=f"a throw-away Slurm {obstacle()}")
 def test_a_slurm_that_forgets_ended_jobs_while_the_study_is_edited(tmp_path):
     """Slurm purges ended jobs only once a minute, so here squeue's answer is filtered as a purge would leave it."""
-    agents = {"eps": epsilon(0.1), "mine": {"explore": "count_bonus", "beta": 1}}
+    (tmp_path / "plain.py").write_text(PLAIN)
+    agents = {"plain": {"python": f"{tmp_path / 'plain.py'}:train"}, "mine": {"explore": "count_bonus", "beta": 1}}
     # An agent might stay until this far cut-off, so the job goes alone. This one soon quits.
     long = {"environment": stay_or_quit(), "discount": 0.9, "episodes": 50, "max_episode_steps": 10**7}
     experiments = {
