@@ -71,13 +71,3 @@ def _exit(environment: Mdp, cell: Cell | None, action: str) -> list[Cell | None]
     wind = environment.winds()[cell[1]] if environment.winds() else 0
     row = min(max(cell[0] + move[0] - wind, 0), len(picture) - 1)
     return [(row, column)] if environment.marks().get(picture[row][column], (0, False))[1] else []
-
-
-def grid_cells(table: Table, picture: list[str], q: np.ndarray) -> pd.DataFrame:
-    """Until `mdps.py` calls `grid_table`."""
-    from types import SimpleNamespace
-
-    grid = SimpleNamespace(picture=lambda: picture, winds=list, move_of=MOVES.get)
-    grid.marks = lambda: {"G": (0.0, True), "C": (0.0, False)}
-    grid.cell_of = lambda name: tuple(map(int, name.split(",")))
-    return grid_table(grid, table, {"": q}).drop(columns="agent")  # type: ignore[arg-type]

@@ -88,7 +88,7 @@ def _paint(panel: Axes, cells: pd.DataFrame, shades: ScalarMappable, terrain: di
         panel.pcolormesh(x, y, colours, edgecolors="white", linewidth=0.4)
         panel.set(aspect="equal", xlim=x[[0, -1]], ylim=y[[-1, 0]])
     for cell in cells[~cells.symbol.isin([*".F#CH"])][:MOST_LETTERS].itertuples():
-        panel.text(cell.column - 0.45, cell.row - 0.42, cell.symbol, fontsize="x-small", va="top", zorder=4)
+        panel.text(cell.column - 0.45, cell.row - 0.42, cell.symbol, fontsize="small", va="top", zorder=4)
     panel.grid(False)
 
 
