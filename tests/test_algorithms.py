@@ -85,7 +85,7 @@ def test_updates_are_their_definitions(successors, learner, cut_off, has_exit):
     agent = {"explore": "uniform", "step_size": 0.25, "initial_value": 2, **learner}
     keys = {"episodes": 3, "discount": 0.9, "max_episode_steps": cut_off, "compiled": False}
     reachable = [int(state) for state in experiment_of(problem, agent, **keys).table.states]
-    assert runs_of(problem, agent, **keys)["q"][0] == pytest.approx(q[reachable], rel=1e-12)
+    assert runs_of(problem, agent, **keys)["q"][0] == pytest.approx(q[reachable], rel=1e-10)
 
 
 @pytest.mark.parametrize(

@@ -67,5 +67,11 @@ class Learner(Component):
         self.update(step, agent.rule, agent.estimator, rng)
         agent.changed(memory, last.state, last.action, old, last.reward)
 
+    def catch_up(self, agent: Any, memory: Memory, state: int) -> None:
+        """Make any updates that it has put off, as this state's estimates are about to be read."""
+
+    def catch_up_everywhere(self, agent: Any, memory: Memory) -> None:
+        """The same for the whole table."""
+
     def updates_per_step(self, problem: Problem) -> float:
         return 1

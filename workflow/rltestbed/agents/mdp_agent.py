@@ -41,6 +41,7 @@ class MdpAgent(Agent):
         next_state, next_action = state if ended else next_state, 0
         if self.learner.draws_next_action:  # before the update, but with the present action counted
             if not ended:
+                self.learner.catch_up(self, memory, next_state)
                 next_action = self.choose(memory.states[next_state], rng)
             memory.next_action = NOT_DRAWN if ended or cut_off else next_action
         self.learner.learn(
@@ -48,6 +49,9 @@ class MdpAgent(Agent):
         )
         self.note_strays(memory, state)
         self.note_strays(memory, next_state)
+
+    def report(self, memory: Memory) -> None:
+        self.learner.catch_up_everywhere(self, memory)
 
     def update(self, memory: Memory, state: int, action: int, target: float, reward: float) -> None:
         """Move one estimate towards a target, for a learner that counts its own `updates`."""

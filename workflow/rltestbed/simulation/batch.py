@@ -136,7 +136,7 @@ class LoopSimulation(Simulation):
         planned, stride = set(stops), self._stride(len(batch.runs))
         for t in heapq.merge(stops, range(stride, self.protocol.length, stride)):
             if t > done:
-                self._advance(kernel, done, t)
+                self._advance(kernel, done, t, t in planned)
                 if t in planned:
                     self.stop(batch, t, q)
                 done = t
@@ -147,9 +147,9 @@ class LoopSimulation(Simulation):
         seconds = runs * self.agent.seconds_per_step(problem) * (problem.longest_episode if problem.episodic else 1)
         return max(int(SECONDS_BETWEEN_PAUSES / seconds), 1)
 
-    def _advance(self, kernel: Callable, done: int, until: int) -> None:
+    def _advance(self, kernel: Callable, done: int, until: int, is_watched: bool) -> None:
         try:
-            kernel(done, until, int(self.times.searchsorted(done, "right")))
+            kernel(done, until, int(self.times.searchsorted(done, "right")), is_watched)
         except Exception as error:
             if isinstance(error, StudyError) or not self.setup.plugin_files():
                 raise

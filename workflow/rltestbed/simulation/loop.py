@@ -8,8 +8,11 @@ from rltestbed.core.choice import offered
 GROUP = 32  # runs that advance together, so that the processor works on one while another waits
 
 
-def play(batch: Any, done: int, until: int, first_point: int) -> None:
-    """Take every run from time `done` to time `until`. `first_point` is the next one on the curves."""
+def play(batch: Any, done: int, until: int, first_point: int, is_watched: int) -> None:
+    """Take every run from time `done` to time `until`.
+
+    `first_point` is the next one on the curves, and `is_watched` says whether the tables will be read at the end.
+    """
     agent, world, runs, memories = batch.agent, batch.world, batch.runs, batch.memories
     for first in range(0, len(runs), GROUP):
         last, point = min(first + GROUP, len(runs)), first_point
@@ -23,7 +26,7 @@ def play(batch: Any, done: int, until: int, first_point: int) -> None:
                 for i in range(first, playing):
                     observe(batch, in_line(batch, i))
                 playing = still_playing(runs, batch.order, first, playing) if world.episodic else first
-            if t == batch.points[point].t or t == until:
+            if t == batch.points[point].t or (t == until and is_watched):
                 for i in range(first, last):
                     agent.report(memories[i])
             if t == batch.points[point].t:
