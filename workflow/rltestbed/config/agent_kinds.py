@@ -12,10 +12,9 @@ from rltestbed.agents.learner import Learner
 from rltestbed.agents.mdp_agent import MdpAgent
 from rltestbed.agents.rule import Rule
 from rltestbed.agents.schedule import Schedule
-from rltestbed.core import plugins as core_plugins
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.files import beside_study
-from rltestbed.core.plugins import blaming_plugins
+from rltestbed.core.plugins import adopt, blaming_plugins, load_function
 from rltestbed.core.settings import Component, Name, Natural, Settings, as_typed, canonical, unknown_key
 from rltestbed.environments.environment import Bandit, Environment
 
@@ -58,13 +57,13 @@ def _function(keys: dict, problem: Problem) -> FunctionAgent:
         raise StudyError(f"'{learner}' cannot be checked. {suggest(learner, CHECKED_LEARNERS)}", "learner")
     with under("python"):
         if callable(given):
-            core_plugins.adopt(function := given)
+            adopt(function := given)
             name = getattr(given, "__name__", type(given).__name__)
         else:
             file, _, attribute = str(given).rpartition(":")
             if not (file and attribute.isidentifier()):
                 raise StudyError(f"must name a file and a function in it, as in my_sarsa.py:train, not '{given}'")
-            function, name = core_plugins.load_function(f"{beside_study(file)}:{attribute}"), str(given)
+            function, name = load_function(f"{beside_study(file)}:{attribute}"), str(given)
     arguments = as_typed({key: value for key, value in keys.items() if key not in ("python", "learner")})
     agent = FunctionAgent.model_construct(python=name, function=function, learner_name=learner, arguments=arguments)
     agent.check_arguments()

@@ -14,9 +14,8 @@ from rltestbed.agents import algorithms, exploration, learners
 from rltestbed.agents.algorithm import Algorithm
 from rltestbed.agents.learner import Learner
 from rltestbed.agents.rule import IndexRule, Rule
-from rltestbed.core import plugins as core_plugins
 from rltestbed.core.errors import StudyError
-from rltestbed.core.plugins import file_of, load_plugin
+from rltestbed.core.plugins import adopt, file_of, load_plugin
 from rltestbed.core.settings import Component, canonical
 from rltestbed.environments import kinds
 from rltestbed.environments.environment import Bandit, Environment, Mdp
@@ -46,7 +45,7 @@ def known_components(plugins: Iterable[Any]) -> list[type[Component]]:
     known = list(built_in())
     for plugin in dict.fromkeys([plugins] if isinstance(plugins, str | PathLike | type) else plugins):
         if isinstance(plugin, type):
-            core_plugins.adopt(plugin)
+            adopt(plugin)
             found, where = [plugin] * issubclass(plugin, Component), file_of(plugin)
         else:
             found, where = _defined_in(load_plugin(Path(plugin)).module), plugin
