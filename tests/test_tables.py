@@ -133,7 +133,7 @@ def test_a_failed_check_is_shown():
         name = "blind"
         on_policy = False
 
-        def bootstrap(self, step):
+        def bootstrap(self, step, rule, rng):
             return 0.0
 
     agents = {"a": LEARNER | {"learner": "blind"}}
