@@ -132,6 +132,7 @@ def test_a_pull_draws_one_of_its_arms_values():
         (CLICKS, {}),
         ("Clicks in March,\n,\n" + CLICKS.replace("1", "TRUE").replace("0", "FALSE"), {}),
         (CLICKS.replace(",", ";").replace("1", "1,0"), {}),
+        (CLICKS.replace("blue\n1,0", "blue,Notes\n1,0,rainy day"), {}),
         (CLICKS + "NA,\n,", {}),
         ("day,blue,red\n" + "".join(f"x,{row[::-1]}\n" for row in CLICKS.split()[1:]), {"arms": ["red", "blue"]}),
         (
@@ -158,6 +159,7 @@ def test_clicks_in_any_layout(saved, text, keys):
         ("a,b\n1,0\n,1", {"replay": True}, "row 3: its 'a' is empty"),
         ("a,a\n1,0", {}, "two columns called 'a'"),
         ("ad,click\nred,1\nRed,0", {"arm": "ad", "reward": "click"}, "row 3: arm 'Red'"),
+        ("ad,click\nred,1\nｒｅｄ.,0", {"arm": "ad", "reward": "click"}, "row 3: arm"),
         ("ad,click\nred,1", {"arm": "ad", "reward": "clicks"}, "Did you mean 'click'"),
         ("ad,click\nred,1", {"arm": "ad", "reward": "click", "replay": True}, "a column for each arm"),
     ],

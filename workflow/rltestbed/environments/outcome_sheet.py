@@ -1,13 +1,14 @@
 """An MDP from a CSV file or DataFrame that has a row for each outcome."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from rltestbed.core.errors import StudyError, suggest
 from rltestbed.environments.building import Rows
-from rltestbed.environments.sheets import Sheet, heading, read_sheet
+from rltestbed.environments.sheets import Sheet, heading, likeness, read_sheet
 from rltestbed.environments.table import END
 
 HEADINGS = {
@@ -24,7 +25,7 @@ REQUIRED = "state", "action", "to"
 DEFAULTS = {"probability": 1.0, "reward": 0.0, "noise": 0.0, "ends": 0.0}
 
 
-def read_outcomes(data: Any, terminal: list[str]) -> tuple[Rows, Sheet]:
+def read_outcomes(data: Any, terminal: list[str], start: Iterable[str]) -> tuple[Rows, Sheet]:
     sheet = read_sheet(data, lambda row: {MEANING.get(heading(cell)) for cell in row} >= {*REQUIRED})
     column = _columns(sheet)
     states, state = sheet.names(column["state"])
@@ -40,7 +41,7 @@ def read_outcomes(data: Any, terminal: list[str]) -> tuple[Rows, Sheet]:
         row = (state == number[listed[0]]).argmax()
         raise sheet.fault(row, f"state '{listed[0]}' is terminal, so it cannot have transitions")
     to = _next_states(sheet, column["to"], number | dict.fromkeys(["", *terminal], END), ends > 0)
-    _check_spelling(sheet, states, state, to)
+    _check_spelling(sheet, states, state, np.append(to, [number.get(name, END) for name in start]).astype(int))
     return Rows(states, actions, state, action, to, **values), sheet
 
 
@@ -78,10 +79,10 @@ def _next_states(sheet: Sheet, column: str, number: dict[str, int], ends: np.nda
 
 
 def _check_spelling(sheet: Sheet, states: list[str], state: np.ndarray, to: np.ndarray) -> None:
-    """A state that nothing leads to, and that differs from another only by case, is a slip of the keyboard."""
+    """A state that nothing leads to, and that is all but the same as another, is a slip of the keyboard."""
     entered = np.bincount(to[to != END], minlength=len(states)) > 0
-    usual = {states[each].casefold(): states[each] for each in np.flatnonzero(entered).tolist()}
+    usual = {likeness(states[each]): states[each] for each in np.flatnonzero(entered).tolist()}
     for each in np.flatnonzero(~entered).tolist():
-        if twin := usual.get(states[each].casefold()):
+        if twin := usual.get(likeness(states[each])):
             message = f"nothing leads to state '{states[each]}'. Did you mean '{twin}'?"
             raise sheet.fault((state == each).argmax(), message)

@@ -70,6 +70,12 @@ def tidy(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
 
 
+def likeness(name: str) -> str:
+    """Equal for names that were probably meant as one, such as `Red.` and `red`."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s\x00-\x1f]", "", plain).rstrip(".,;") or plain
+
+
 def heading(text: str) -> str:
     """`Next state` and `next_state` are one heading, and so are `Reward ($)` and `reward`."""
     return re.sub(r"[\s_-]+", "_", re.sub(r"[(\[].*", "", text).strip(' "*:#').casefold())

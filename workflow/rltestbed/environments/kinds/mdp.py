@@ -98,7 +98,7 @@ class WrittenMdp(Mdp, Ends):
             from rltestbed.environments.outcome_sheet import read_outcomes  # it imports PyArrow
 
             with under("transitions"):
-                rows, sheet = read_outcomes(self.transitions, self.terminal)
+                rows, sheet = read_outcomes(self.transitions, self.terminal, self.start)
             source = sheet.where
         else:
             arrays = read_npz(self.file) if self.file else dict(self)
