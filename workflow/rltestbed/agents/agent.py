@@ -90,7 +90,9 @@ class Agent(Algorithm):
 
     def _own_fields(self, problem: Problem) -> list[tuple[Any, str, Any]]:
         rule, learner, first = self.rule, self.learner, self.estimator.initial_value
-        found = [(rule, name, value) for name, value in _numbers(rule, "per_state", rule.per_state()).items()]
+        found: list[tuple] = [
+            (rule, name, value) for name, value in _numbers(rule, "per_state", rule.per_state()).items()
+        ]
         for part, values in (rule, rule.per_action()), (learner, learner.per_action(first) if learner else {}):
             found += [(part, name, Row(x, problem.actions)) for name, x in _numbers(part, "per_action", values).items()]
         return found + [(rule, name, np.array(value)) for name, value in rule.memory(problem).items()]

@@ -21,9 +21,8 @@ class FunctionAgent(Algorithm):
 
     def call(self, env: Any, episodes: int, steps: int, discount: float, seed: int) -> Any:
         env.action_space.seed(seed)
-        known = {"episodes": episodes, "steps": steps, "discount": discount, "seed": seed}
-        filled = {name: known.get(name) for name in FILLED_IN if name in self._parameters()}
-        filled |= {"rng": np.random.default_rng([seed, 1])} if "rng" in filled else {}
+        known = zip(FILLED_IN, (episodes, steps, discount, seed, np.random.default_rng([seed, 1])), strict=True)
+        filled = {name: value for name, value in known if name in self._parameters()}
         return self.function(env, **filled | copy.deepcopy(self.arguments))
 
     def check_arguments(self) -> None:

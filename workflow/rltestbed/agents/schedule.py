@@ -20,7 +20,7 @@ class Schedule(Settings):
 
     start: NonNegative
     power: NonNegative = 0.0
-    decay: float = Field(1.0, gt=0, le=1)
+    decay: float = Field(default=1.0, gt=0, le=1)
     over: Annotated[Whole, Field(ge=2)] | None = None
     end: NonNegative = 0.0
     per: Annotated[Literal["visit", "step", "episode"], BeforeValidator(canonical)] = "visit"

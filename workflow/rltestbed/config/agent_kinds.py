@@ -114,7 +114,7 @@ def _composed(keys: dict, environment: Environment, known: list[type[Component]]
 
 def _refuse_others(keys: dict, taken: Collection[str], known: Iterable[type[Component]], whose: str) -> None:
     """A hint names only keys that this agent takes."""
-    models = AgentKeys, Estimator, *(each for each in known if not issubclass(each, Environment))
+    models: list[type[Settings]] = [AgentKeys, Estimator, *(cls for cls in known if not issubclass(cls, Environment))]
     for key in (key for key in keys if key not in taken):
         elsewhere = key == "algorithm" or any(key in model.config_keys() for model in models)
         if elsewhere and key not in ("gamma", "discount"):

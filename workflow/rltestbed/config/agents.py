@@ -12,7 +12,7 @@ from typing import Any
 from rltestbed.agents.agent import Agent
 from rltestbed.agents.algorithm import Algorithm
 from rltestbed.agents.schedule import Schedule
-from rltestbed.config.agent_kinds import LOOKS, build_agent
+from rltestbed.config.agent_kinds import KINDS, LOOKS, build_agent
 from rltestbed.core.errors import StudyError
 from rltestbed.core.settings import Component, Name, Settings, is_null
 from rltestbed.environments.environment import Environment
@@ -105,7 +105,7 @@ def show(value: object) -> str:
 
 
 def show_setting(key: str, value: object) -> str:
-    return show(value) if key in ("explore", "algorithm", "python") else f"{SYMBOLS.get(key, key.replace('_', ' '))} = {show(value)}"
+    return show(value) if key in KINDS else f"{SYMBOLS.get(key, key.replace('_', ' '))} = {show(value)}"
 
 
 def _is_left_empty(key: object, value: object, entry: dict) -> bool:

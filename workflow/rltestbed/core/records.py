@@ -164,7 +164,7 @@ def pack(settings: Settings, clock: np.ndarray | None = None, **more: Any) -> Re
     values = {name: getattr(settings, name, None) for name in names} | more
     if "clock" in owner.__class_vars__ and clock is not None:
         values["clock"] = clock
-    fields, constants = {}, {}
+    fields, constants = dict[str, Any](), dict[str, Any]()
     for name, value in values.items():
         if isinstance(value, int | float) and (name in owner.__class_vars__ or isinstance(members.get(name), flag)):
             constants[name] = value

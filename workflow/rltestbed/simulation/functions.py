@@ -80,7 +80,7 @@ class FunctionSimulation(Simulation):
 
     def _environment(self, batch: Batch) -> RecordingEnv:
         parts = {"world": self.arena.world, "runs": batch.runs, "points": self.points}
-        files = list(filter(None, [self.setup.problem.is_bandit and file_of(type(self.setup.environment))]))
+        files = list(filter(None, [file_of(type(self.setup.environment))])) if self.setup.problem.is_bandit else []
         env, stops = (
             RecordingEnv(self.numbering, parts, files, self.setup.compiled or not files),
             iter(self.stops(batch)),

@@ -77,8 +77,8 @@ class MdpArena(Arena):
             metrics["greedy_value"], ends = greedy_values(model_of(self.table), q, protocol.discount)
         if self.agent.has_values():
             metrics["mean_q_error"] = runs["total_q_error"] / protocol.length
-            halfway = batch.notes.get("halfway", q)  # a run of one step has no halves
-            kept["q_change"] = np.subtract(q, halfway, out=np.empty(kept["q"].shape, np.float32), casting="same_kind")
+            change, halfway = np.empty(kept["q"].shape, np.float32), batch.notes.get("halfway", kept["q"])
+            kept["q_change"] = np.subtract(kept["q"], halfway, out=change, casting="same_kind")
         if protocol.episodic:
             metrics |= self._by_episode(runs, before_final) | {"greedy_ends": ends}
         return metrics, kept | ({"q_path": np.stack(batch.notes["path"], axis=1)} if "path" in batch.notes else {})

@@ -101,7 +101,9 @@ def _part(layout: Layout, field: Field, numbers: np.void) -> Any:
         return value[: numbers["k"]] if "k" in (layout.dtype.names or ()) else value
     address, *shape = value.tolist()
     dtype = field.item.dtype if isinstance(field.item, Layout) else field.item
-    array = np.frombuffer((ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(address), dtype)
+    array = np.frombuffer(
+        memoryview((ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(address)), dtype
+    )
     if isinstance(field.item, Layout):
         return [_class_of(field.item)(each) for each in array]
     array.flags.writeable = not layout.frozen
