@@ -3,9 +3,12 @@
 import ast
 import hashlib
 import json
+import os
 import re
 from functools import cache
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from rltestbed.core.syntax import Syntax
 
@@ -14,6 +17,11 @@ PACKAGE = Path(__file__).resolve().parents[1]
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def cache_folder() -> Path:
+    """Where what is named by a fingerprint is kept, for all of the user's studies."""
+    return Path(os.environ.get("RLTESTBED_CACHE") or user_cache_path("rltestbed"))
 
 
 def file_digest(path: Path) -> str:

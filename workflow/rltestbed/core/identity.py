@@ -2,7 +2,9 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rltestbed.core.digests import PACKAGE, digest
+from rltestbed.core.digests import PACKAGE, cache_folder, digest, package_digest
 from rltestbed.core.files import write_text
 from rltestbed.core.imports import Importer
 from rltestbed.core.plugins import Plugin, adopt, plugin_of
@@ -42,7 +44,17 @@ def identity_of(entry: str, *parts: object, without: Iterable[str] = ()) -> str:
 
 @lru_cache(maxsize=1000)
 def _built_in(roots: frozenset[tuple[str, str]], words: frozenset[str], without: frozenset[str]) -> str:
-    return digest(sorted({unit.digest for unit in reached(roots, words, without)}))
+    """The search takes a fifth of a second, so its answer is kept beside the compiled code."""
+    key = digest(package_digest(), sys.version, *map(sorted, (roots, words, without)))
+    path = cache_folder() / f"{key}.reach"
+    with suppress(OSError, ValueError):
+        found, checksum = path.read_text(encoding="utf-8").split()
+        if checksum == digest(key, found):
+            return found
+    found = digest(sorted({unit.digest for unit in reached(roots, words, without)}))
+    with suppress(OSError):
+        write_text(path, f"{found} {digest(key, found)}")
+    return found
 
 
 def _code_in(parts: Iterable[Any]) -> Iterator[Any]:

@@ -75,9 +75,8 @@ def current(kind: str, name: str) -> str | None:
             case "named":
                 return digest([(file.name, _contents(file)) for file in files]) if (files := _matches(name)) else None
             case "listing":
-                return digest(
-                    sorted(path.name for path in Path(name).iterdir() if path.name[:2].strip("_")[:1] not in ".")
-                )
+                names = (path.name for path in Path(name).iterdir())
+                return digest(sorted(each for each in names if not each.startswith((".", "__pycache__"))))
             case "variable":
                 return digest(os.environ[name]) if name in os.environ else None
             case "library":
