@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-REPEATS, ENOUGH_SECONDS = 7, 0.15
+REPEATS, ENOUGH_SECONDS, SLOW_SECONDS = 7, 0.15, 1.0
 
 
 class Work(NamedTuple):
@@ -42,8 +42,9 @@ def race(workers: list[Worker], workload: Any) -> list[tuple[str, Timing]]:
 
 
 def best_time(work: Work) -> Timing:
+    """A first call finds its memory cold, so only slow work is timed just once."""
     seconds: list[float] = []
-    while len(seconds) < REPEATS and sum(seconds) < ENOUGH_SECONDS:
+    while len(seconds) < REPEATS and sum(seconds) < (ENOUGH_SECONDS if len(seconds) > 1 else SLOW_SECONDS):
         started = time.perf_counter()
         returned = work.run()
         seconds.append(time.perf_counter() - started)
