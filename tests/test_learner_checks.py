@@ -127,7 +127,7 @@ def test_a_whole_algorithm_fails_only_where_its_settings_are_no_excuse(agent, ve
     "agent",
     [
         {"learner": "monte_carlo"},
-        {"learner": "dyna_q", "planning_steps": 5},
+        {"learner": "dyna_q", "planning_steps": 1},
     ],
 )
 def test_learners_of_other_kinds_pass_too(agent):
@@ -138,7 +138,9 @@ def test_learners_of_other_kinds_pass_too(agent):
 def test_a_plain_function_is_held_to_the_learner_that_it_names(tmp_path):
     (file := tmp_path / "mine.py").write_text(Q_LEARNING)
     for learner, verdict in ("q_learning", "passes"), ("sarsa", "fails"), (None, "untested"):
-        agent = {"python": f"{file}:train", "learner": learner}
+        agent = {
+            "python": f"{file}:train",
+        } | ({"learner": learner} if learner else {})
         assert checks_table(experiment_of(CLIFF, agent, episodes=5, discount=1)).verdict.tolist() == [verdict]
 
 

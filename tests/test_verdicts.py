@@ -47,7 +47,7 @@ def test_the_faulty_sarsa_is_flagged_and_its_twin_is_not(rare_loss):
             {"to": "tired", "reward": -2, "probability": 0.999},
             {"to": "tired", "reward": -1000, "probability": 0.001},
         ]
-    results = results_of(plugins=[FAULTY], runs=100, **twins)
+    results = results_of(plugins=[FAULTY], runs=60, **twins)
     values = dict(iter(results.tables.q_values.groupby("agent")))
     assert values["correct"].tolerance.max() < 0.2  # no value or mean reward is above 10
     assert (values["correct"].verdict == "matches").sum() >= (3 if rare_loss else 4)

@@ -57,7 +57,7 @@ def _test(setup: Setup) -> Check:
 
 def _check_function(agent: FunctionAgent) -> Check:
     if agent.learner_name is None:
-        return Check("untested", "It does not say what it is meant to be. Give it a `learner` to have it checked.")
+        return Check("untested", "It does not say what it is meant to be. Add a key such as learner: sarsa.")
     from rltestbed.checking.check import check
 
     def train(env: Any) -> Any:

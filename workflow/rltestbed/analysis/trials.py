@@ -173,6 +173,6 @@ def check_algorithm(setup: Setup) -> Check:
         cause = f"one run had taken an optimal action {counted(least, 'time')}"
         return Check("untested", f"With these settings it explores too little to be judged. {trial.after}, {cause}.")
     if "q" not in trial.runs:
-        advice = "Choices alone cannot tell a slow algorithm from a faulty one: define `values`."
+        advice = "Choices alone cannot tell a slow algorithm from a faulty one: define its values method."
         return Check("untested", f"{trial.after}, {shown(int(errors(trial.runs).mean(axis=0).argmax()))}. {advice}")
     return Check("fails", f"It does not reach the optimum. {check.detail}") if check.verdict == "fails" else check
