@@ -110,7 +110,7 @@ def show_setting(key: str, value: object) -> str:
 
 def _is_left_empty(key: object, value: object, entry: dict) -> bool:
     """Such a key takes its default. One that is no word stays, for an error that explains it."""
-    return is_null(value) and str(key).isidentifier() and (value == "" or "python" not in entry)
+    return is_null(value) and str(key).isidentifier() and (value == "" or key == "learner" or "python" not in entry)
 
 
 def _axes(entry: dict) -> dict[tuple[str, ...], list]:
