@@ -8,7 +8,8 @@ from rltestbed.analysis.summarise import summarise
 from rltestbed.config.agents import Entrant
 from rltestbed.config.outputs import tables_of
 from rltestbed.core.errors import StudyError
-from rltestbed.pipeline.layout import Layout
+from rltestbed.core.identity import save_reads
+from rltestbed.pipeline.layout import Layout, appendix_parts
 from rltestbed.pipeline.receipts import write_receipt
 from rltestbed.pipeline.worker import main_of
 from rltestbed.simulation.job import Job
@@ -30,7 +31,9 @@ def main(layout: Layout, name: str) -> None:
             main_of("simulate")(layout, name, path)
         tables = summarise(experiment, open_runs)
     tables.write(layout.table_folder(name), tables_of(experiment))
-    write_receipt(layout.root, layout.steps(name)["tables"])
+    step = layout.steps(name)["tables"]
+    save_reads(layout.reads(layout.root / step.receipt), *appendix_parts(experiment))
+    write_receipt(layout.root, step)
 
 
 def is_damaged(path: Path, job: Job) -> bool:

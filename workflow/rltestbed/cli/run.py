@@ -104,5 +104,5 @@ def prune(configfile: Path, settings: list[str], dry_run: bool) -> None:
         if dry_run:
             print(*unused, f"Would delete {size}.", sep="\n")
         else:
-            remove_run_files(layout.root, unused)
+            remove_run_files(layout, unused)
             print(f"Deleted {size}.")

@@ -35,6 +35,7 @@ def clear(plan: Plan) -> list[Path]:
     names = {*plan.leftovers, *(name for step in plan.outdated for name in (step.receipt, *step.files))}
     kept = keep_edits(root, names)
     remove(root, [*(root / name for name in sorted(names)), *map(Path, filter(is_lacking, plan.runs))])
+    remove(root, map(Path, plan.stale_runs.intersection(plan.runs)))
     for experiment in {experiment_of(name) for name in plan.leftovers} - {None, *plan.layout.study.experiments}:
         remove(root, [plan.layout.section(str(experiment))])
     remove_unfinished(root)

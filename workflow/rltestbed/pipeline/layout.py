@@ -10,7 +10,7 @@ from rltestbed.config.figures import figure_keys
 from rltestbed.config.outputs import table_file, tables_of
 from rltestbed.config.study import Study
 from rltestbed.core.digests import digest, package_digest
-from rltestbed.core.plugins import code_of, load_plugin
+from rltestbed.core.plugins import Plugin, load_plugin, plugin_of
 from rltestbed.environments.environment import Mdp
 from rltestbed.pipeline.fonts import fonts_of
 from rltestbed.pipeline.paths import PACKAGE, SCRIPTS
@@ -48,6 +48,10 @@ class Layout:
             }
             for name, each in self.study.experiments.items()
         }
+
+    def reads(self, output: Path | str) -> Path:
+        """The record of what users' code read while it made a run file, or the files of a receipt."""
+        return self.state / "reads" / Path(output).relative_to(self.root).with_suffix(".json")
 
     def table_folder(self, experiment: str) -> Path:
         return self.root / "tables" / experiment
@@ -115,8 +119,12 @@ def users_appendix(experiment: Experiment) -> Path | None:
     return file if (file := experiment.appendix) and not file.is_relative_to(PACKAGE) else None
 
 
-def _appendix_code(experiment: Experiment) -> str | None:
-    return load_plugin(file).code if (file := users_appendix(experiment)) else None
+def appendix_parts(experiment: Experiment) -> list[Plugin]:
+    return [load_plugin(file)] if (file := users_appendix(experiment)) else []
+
+
+def _appendix_code(experiment: Experiment) -> str:
+    return digest([plugin.code for plugin in appendix_parts(experiment)])
 
 
 @cache
@@ -129,4 +137,5 @@ def _contents(case: Experiment) -> list:
     environment = case.environment
     names = (environment.table.states, environment.table.actions) if isinstance(environment, Mdp) else None
     identities = [jobs[0].setup.identity for jobs in case.jobs.values()]
-    return [identities, environment.identity(), repr(environment.recorded()), names, code_of(type(environment))]
+    plugin = plugin_of(type(environment))
+    return [identities, environment.identity(), repr(environment.recorded()), names, plugin and plugin.code]

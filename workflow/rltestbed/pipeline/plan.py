@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 from rltestbed.core.errors import StudyError
-from rltestbed.pipeline.layout import Layout
+from rltestbed.core.identity import reads_changed
+from rltestbed.pipeline.layout import Layout, appendix_parts
 from rltestbed.pipeline.receipts import PUBLISHED, Manifest, Step, checksum, experiment_of, not_ours, read_receipts
 
 PARQUET_ENDING = b"PAR1"
@@ -15,6 +16,7 @@ class Plan:
         self.layout, self.root = layout, layout.root
         self.manifest, self.receipts = Manifest.read(self.root), read_receipts(self.root)
         whole, chosen = layout.whole, layout.study.experiments
+        self.stale_runs, self.stale_steps = _read_what_has_changed(whole)
         others = [name for name in whole.study.experiments if name not in chosen]
         # An experiment that `only` leaves out is never touched. If it is outdated, no report or summary shows it.
         self.left_behind = [name for name in others if not all(map(self._is_current, whole.steps(name).values()))]
@@ -27,7 +29,10 @@ class Plan:
         known = [*self.manifest.files, *self.receipts]
         self.leftovers = [name for name in known if name not in planned and experiment_of(name) not in others]
         self.runs = {
-            path: job for files in layout.run_files.values() for path, job in files.items() if is_lacking(path)
+            path: job
+            for files in layout.run_files.values()
+            for path, job in files.items()
+            if path in self.stale_runs or is_lacking(path)
         }
         self.outdated = {step for step in self.steps if not self._is_current(step)}
         for name in chosen:
@@ -39,7 +44,7 @@ class Plan:
 
     def _is_current(self, step: Step) -> bool:
         receipt = self.receipts.get(step.receipt)
-        if not receipt or receipt.key != step.key:
+        if not receipt or receipt.key != step.key or step in self.stale_steps:
             return False
         return receipt.checksums == {name: checksum(self.root / name) for name in step.files}
 
@@ -48,6 +53,21 @@ class Plan:
         for name in sorted(self.published.difference(self.manifest.files)):
             if (self.root / name).exists():
                 raise not_ours(self.root / name)
+
+
+def _read_what_has_changed(layout: Layout) -> tuple[set[str], set[Step]]:
+    """The run files and steps for which users' code read something that has changed since."""
+    runs, steps = set(), set()
+    for name, experiment in layout.study.experiments.items():
+        own, appendix = layout.steps(name), appendix_parts(experiment)
+        for path, job in layout.run_files[name].items():
+            if job.setup.plugin_files() and reads_changed(layout.reads(path), *job.setup.parts):
+                runs.add(path)
+                steps.update(own.values())
+        hooked = own["tables"], own["section"]
+        if any(reads_changed(layout.reads(layout.root / step.receipt), *appendix) for step in hooked):
+            steps.update(hooked)
+    return runs, steps
 
 
 def refuse_another_study(layout: Layout) -> None:

@@ -23,6 +23,7 @@ def unused_run_files(layout: Layout) -> list[Path]:
     return unused
 
 
-def remove_run_files(root: Path, paths: list[Path]) -> None:
+def remove_run_files(layout: Layout, paths: list[Path]) -> None:
+    root = layout.root
     logs = [root / "logs" / "simulate" / path.relative_to(root / "runs").with_suffix(".log") for path in paths]
-    remove(root, [*paths, *logs])
+    remove(root, [*paths, *logs, *map(layout.reads, paths)])

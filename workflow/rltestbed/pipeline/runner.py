@@ -17,6 +17,7 @@ from filelock import BaseFileLock
 from rltestbed.config.experiment import Experiment
 from rltestbed.config.study import Source, build_study
 from rltestbed.core.errors import under
+from rltestbed.core.plugins import leading_run
 from rltestbed.pipeline import folder, preflight
 from rltestbed.pipeline.fonts import font_warning
 from rltestbed.pipeline.layout import Layout, users_appendix
@@ -33,9 +34,10 @@ class Runner:
     prepared: ClassVar["Runner | None"] = None  # by `rltestbed run`, before it imports Snakemake
 
     def __init__(self, source: Source) -> None:
-        self.study = build_study(source)
-        self.layout = Layout(self.study)
-        self.plan = Plan(self.layout)
+        with leading_run():
+            self.study = build_study(source)
+            self.layout = Layout(self.study)
+            self.plan = Plan(self.layout)
         self.terminal = Terminal()
         self.workers = Workers(self.layout, self.terminal.say_once)
         self.lock: BaseFileLock | None = None

@@ -20,6 +20,7 @@ from typing import BinaryIO
 
 from rltestbed.config.study import Source, build_study
 from rltestbed.core.errors import StudyError
+from rltestbed.core.plugins import follow_run
 from rltestbed.pipeline.layout import Layout
 from rltestbed.pipeline.paths import SCRIPTS
 from rltestbed.simulation.job import Job
@@ -97,6 +98,7 @@ def _listen(incoming: BinaryIO, requests: queue.SimpleQueue) -> None:
 
 
 def _layout(source: Source, key: str) -> Layout:
+    follow_run()
     layout = Layout(build_study(source))
     if layout.report_step.key != key:
         raise StudyError("the code, a plug-in or its data changed while the study was running. Run it again.")

@@ -16,12 +16,14 @@ from rltestbed.config.study import Source, build_study
 from rltestbed.core.digests import digest
 from rltestbed.core.errors import StudyError
 from rltestbed.core.files import atomic, write_text
+from rltestbed.core.plugins import follow_run
 from rltestbed.pipeline import resources
 from rltestbed.pipeline.layout import Layout
 from rltestbed.pipeline.receipts import Step
 from rltestbed.pipeline.runner import Runner
 from rltestbed.pipeline.source import overrides_of, read_source
 from rltestbed.pipeline.worker import run_script
+from rltestbed.pipeline.workers import SAME_ORDER
 from rltestbed.simulation.job import Setup
 
 DRY_RUN_PATIENCE = 10  # seconds
@@ -38,6 +40,7 @@ class Pipeline:
         self.started = self.ended = False
         with _explaining():
             if self.in_job:
+                follow_run()
                 snapshot = os.environ.get(self.snapshot_variable)
                 self.layout = Layout(
                     build_study(pickle.loads(Path(snapshot).read_bytes()) if snapshot else self._source(config))
@@ -166,7 +169,7 @@ class Pipeline:
         snapshot = self.layout.state.absolute() / "study.pickle"
         with atomic(snapshot) as temporary:
             temporary.write_bytes(pickle.dumps(self.layout.study.source))
-        os.environ[self.snapshot_variable] = str(snapshot)
+        os.environ.update(SAME_ORDER | {self.snapshot_variable: str(snapshot)})
         if not self.is_module:
             self.workflow.config_settings.configfiles = []  # or each job's Snakemake would parse them again
 
