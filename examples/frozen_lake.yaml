@@ -1,4 +1,4 @@
-# Needs the gymnasium extra.
+# For the exact values alone: rltestbed solve examples/frozen_lake.yaml --plot lake.png
 title: FrozenLake
 runs_per_seed: 25
 

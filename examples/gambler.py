@@ -1,4 +1,9 @@
-"""A new environment: the gambler's problem (Sutton and Barto, example 4.3)."""
+"""A new environment: the gambler's problem (Sutton and Barto, example 4.3).
+
+Its values and policy, as in the book's figure 4.3, need no agent:
+
+    rltestbed solve examples/gambler.yaml goal=100 --plot gambler.png
+"""
 
 from pydantic import Field
 

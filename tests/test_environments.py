@@ -5,9 +5,12 @@ from collections import Counter
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.toy_text import FrozenLakeEnv
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
-from helpers import CLIFF, GREEDY, experiment_of, table_of
+from helpers import CLIFF, GREEDY, agrees, experiment_of, runs_of, table_of
 from rltestbed import StudyError
 from rltestbed.exact.horizon import total_reward
 from rltestbed.exact.model import model_of
@@ -42,6 +45,10 @@ WINDY = {"kind": "gridworld", "map": ["." * 10] * 3 + ["S......G.."] + ["." * 10
         (gym("FrozenLake-v1", is_slippery=False), 0.5, 0.5**5),
         (gym("Taxi-v4"), 1, 7.93),
         (WINDY, 1, -15),
+        (WINDY | {"moves": 8}, 1, -7),
+        (WINDY | {"moves": 9}, 1, -7),
+        (gym("FrozenLake-v1", is_slippery="false"), 0.5, 0.5**5),
+        (gym("FrozenLake-v1", map_name=None, desc=["SG"], render_mode="human"), 1, 1),
         ({"kind": "deep_sea"}, 1, 0.99),
         ({"kind": "gridworld", "map": ["S#G", "..."], "goal_reward": 10}, 1, 7),
         ({"kind": "gridworld", "map": ["S" + "." * 99, *["." * 100] * 98, "." * 99 + "G"]}, 1, -198),
@@ -93,6 +100,10 @@ def test_taxi_has_300_starts_and_its_own_limit():
     ("environment", "words"),
     [
         (gym("Taxi-v4", fickle_passenger=True), "fickle_passenger"),
+        (gym("FrozenLake-v1", is_slippery="flase"), "is_slippery: must be true or false"),
+        (gym("FrozenLake-v1", map_name=None), "give its rows as desc"),
+        ({"kind": "gridworld", "map": ["S.G"], "moves": 5}, "4, 8 or 9"),
+        ({"kind": "random_mdp", "states": 2, "actions": 1, "branching": 3}, "only 2 states"),
         (gym("CartPole-v1"), "transition table"),
         (gym("FrozenLak-v1"), "FrozenLake"),
         ({"kind": "gridworld", "map": ["S.", "G"]}, "row 2"),
@@ -126,3 +137,79 @@ def test_deep_sea_hides_its_treasure_from_any_fixed_action():
     assert total_reward(model, 10, model.uniform()) == pytest.approx(2**-10 - 0.005)
     for action in "01":
         assert total_reward(model, 10, (np.array(model.table.actions) == action) * 1.0) <= 0
+
+
+class Shaped(FrozenLakeEnv):
+    def step(self, action):
+        state, reward, *rest = super().step(action)
+        return state, 10 * reward, *rest
+
+
+class Sticky(FrozenLakeEnv):
+    def step(self, action):
+        return super().step(1 if self.np_random.random() < 0.5 else action)
+
+
+class Logged(FrozenLakeEnv):
+    def step(self, action):
+        self.last = action
+        return super().step(action)
+
+
+@pytest.mark.parametrize(
+    ("maker", "words"),
+    [
+        (lambda: gymnasium.wrappers.TransformReward(FrozenLakeEnv(), lambda r: r - 1), "TransformReward"),
+        (lambda: Shaped(map_name="8x8"), "with reward 10"),
+        (Sticky, "does not follow its table"),
+        (lambda: gymnasium.wrappers.TimeLimit(Logged(), 7), None),
+    ],
+)
+def test_the_model_is_what_step_does(maker, words, monkeypatch):
+    monkeypatch.setitem(gymnasium.registry, "Own-v0", gymnasium.envs.registration.EnvSpec("Own-v0", maker))
+    agent = {"learner": "sarsa", "step_size": 1, **GREEDY}
+    if words:
+        with pytest.raises(StudyError, match=words):
+            table_of(gym("Own-v0"))
+    else:
+        experiment = experiment_of(gym("Own-v0"), agent, episodes=1, discount=1)
+        assert (experiment.table.digest, experiment.protocol.cut_off) == (table_of(gym("FrozenLake-v1")).digest, 7)
+
+
+def test_diagonals_slip_to_diagonals_and_marks_pay_on_landing():
+    table = table_of(
+        {"kind": "gridworld", "map": ["M.H", ".S.", "..#"], "moves": 9, "slip": 0.2, "cells": {"M": {"reward": -5}}}
+    )
+    assert outcomes(table, "1,1", "up_right") == pytest.approx({(None, -1): 0.8, ("0,0", -5): 0.1, ("1,1", -1): 0.1})
+    assert outcomes(table, "1,1", "stay") == {("1,1", -1): 1}
+    assert outcomes(table, "2,1", "down_right")["2,1", -1] == pytest.approx(
+        0.8
+    )  # the edge would slide it into the wall
+
+
+def test_a_fall_leads_to_each_start():
+    assert outcomes(table_of({"kind": "gridworld", "map": ["SCS"]}), "0,0", "right") == {
+        ("0,0", -100): 0.5,
+        ("0,2", -100): 0.5,
+    }
+
+
+@given(st.integers(1, 40), st.integers(1, 3), st.integers(1, 40), st.integers(0, 100))
+def test_a_random_mdp_has_its_stated_shape(states, actions, branching, instance):
+    keys = {"kind": "random_mdp", "states": states, "actions": actions, "branching": min(branching, states)}
+    table, again, other = (table_of(keys | {"instance": each}) for each in (instance, instance, instance + 1))
+    assert table.offered.shape == (states, actions)
+    assert (np.diff(table.to.reshape(states * actions, keys["branching"])) > 0).all()
+    assert table.digest == again.digest != other.digest
+
+
+def test_arms_have_names_and_their_own_noise():
+    bandit = {"kind": "gaussian_bandit", "means": {"safe": 0, "wild": 100}, "noise": {"wild": 3, "safe": 0}}
+    changed = experiment_of(bandit | {"changes": [{"at": 2, "means": {"wild": 1, "safe": 2}}]}, GREEDY, steps=2)
+    assert (changed.environment.arm_names(), changed.environment.walks()[1].centers) == (["safe", "wild"], [2, 1])
+    paid = runs_of(bandit, GREEDY, 2000, steps=1)["reward"]
+    assert set(paid[paid < 50]) == {0}
+    assert agrees((paid[paid > 50] - 100) ** 2, 9)
+    for noise, words in ([1, 2, 3], "3 numbers for 2 arms"), ({"safe": 1, "wlid": 1}, "Did you mean 'wild'"):
+        with pytest.raises(StudyError, match=words):
+            experiment_of(bandit | {"noise": noise}, GREEDY, steps=1)

@@ -7,17 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from quantecon.markov import DiscreteDP, backward_induction
-from scipy import sparse
+from scipy import sparse, stats
 
-from helpers import CLIFF, TESTBED, epsilon, experiment_of, mdp, table_of
+from helpers import CLIFF, TESTBED, agrees, epsilon, experiment_of, mdp, table_of
 from rltestbed import Outcome, StudyError
 from rltestbed.analysis.long_run import limit_policy, limit_values
 from rltestbed.environments.building import tabulate
 from rltestbed.exact import bandits, optimal
-from rltestbed.exact.horizon import reward_per_step, total_reward
+from rltestbed.exact.horizon import best_totals, reward_per_step, total_reward
 from rltestbed.exact.model import model_of
 from rltestbed.exact.optimal import optimum
-from rltestbed.exact.policies import greedy_values, start_values
+from rltestbed.exact.policies import greedy_values, policy_values, start_values
+from rltestbed.simulation.greedy import final_values
 
 
 def best_value(environment, discount):
@@ -200,3 +201,115 @@ def test_bandit_ceilings_follow_drift_and_changes():
     assert bandits.optimal_share(bandit(means=[1, 1, 0])) == 2 / 3
     assert bandits.optimal_share(bandit(arms=3, changes=[{"at": 2, "means": [1, 1, 0]}])) is None
     assert bandit(means=[1, 0.5, 0], noise=2).lai_robbins_rate() == 2 * 4 / 0.5 + 2 * 4 / 1
+
+
+def trap(cost):
+    transitions = {"A": {"stay": [go("A", 1)], "go": [go("B")]}, "B": {"back": [go("A", 3)], "enter": [go("trap")]}}
+    return mdp(transitions | {"trap": {"stay": [go("trap", cost)]}})
+
+
+@pytest.mark.parametrize("cost", [-1, -1e7, -1e9, -1e15, -1e100])
+def test_a_trap_hides_nothing_elsewhere(cost):
+    model = model_of(table_of(trap(cost)))
+    best = optimum(model.table, 0.99)
+    assert best.v[0] == pytest.approx(0.99 * 3 / (1 - 0.99**2), rel=1e-12)  # 149.246
+    assert best.is_optimal.tolist() == model.ties_for_best(best.q).tolist() == [True, False, True, False, True]
+    assert total_reward(model, 1001) == 1501
+    assert greedy_values(model, best.q[None], 0.99)[0] == pytest.approx([best.v[0]], rel=1e-12)
+
+
+@pytest.mark.parametrize("states", [30, 300, 3000])
+def test_a_trap_that_can_be_avoided_changes_no_value(states):
+    rng = np.random.default_rng(states)
+    rows = [
+        {a: [Outcome(int(to), 0.5, rng.normal()) for to in rng.integers(states, size=2)] for a in "ab"}
+        for _ in range(states)
+    ]
+
+    def with_trap(state):
+        return (
+            {"stay": [Outcome("trap", 1, -1e12)]}
+            if state == "trap"
+            else rows[state] | {"enter": [Outcome("trap", 1, 9)]}
+        )
+
+    plain, trapped = (optimum(tabulate({0: 1}, each), 0.95).v for each in (rows.__getitem__, with_trap))
+    assert trapped[:-1] == pytest.approx(plain, abs=1e-9)
+
+
+def test_a_tie_survives_rewards_that_cancel_later():
+    later = {"t": {"on": [go("u", 0.1)]}, "u": {"on": [go("v", 0.2)]}, "v": {"on": [go("end", -0.3)]}}
+    assert optimum(table_of(mdp({"s": {"a": [go("t")], "b": [go("end")]}} | later)), 1.0).is_optimal.all()
+
+
+def test_tiny_values_are_told_apart():
+    table = table_of({"kind": "gridworld", "map": ["S" + "." * 299 + "G"], "step_reward": 0, "goal_reward": 1})
+    best = optimum(table, 0.5)
+    assert best.v[0] == pytest.approx(0.5**299, rel=1e-9, abs=0)
+    assert set(np.array(table.actions)[best.is_optimal]) == {"right"}
+
+
+def dense_value(model, q, discount):
+    weights = np.eye(model.states)[:, model.table.state_of_pair] * model.evenly(model.is_best(q))
+    steps = weights @ model.transitions
+    return model.table.start @ np.linalg.solve(np.eye(model.states) - discount * steps, weights @ model.rewards)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 25), st.sampled_from([0, 0.9, 0.999]))
+def test_greedy_values_are_exact_and_independent_of_their_company(seed, states, discount):
+    model = model_of(generated(seed, states, 3, 0.1)[0])
+    q = np.random.default_rng(seed).integers(2, size=(5, model.pairs))
+    values, _ = greedy_values(model, q, discount)
+    assert values == pytest.approx([dense_value(model, row, discount) for row in q], abs=1e-9)
+    assert values[2] == greedy_values(model, q[2:3], discount)[0][0]
+
+
+@pytest.mark.parametrize(("ending", "discount"), [(0, 0.9), (0.05, 0.99), (0.2, 1), (0.001, 0)])
+def test_iteration_on_a_large_mdp_is_as_exact(ending, discount):
+    model = model_of(generated(1, 700, 3, ending)[0])
+    q = np.random.default_rng(0).integers(2, size=(3, model.pairs)) * 1.0
+    values, ends = final_values(model.table, q, discount)
+    assert values == pytest.approx([dense_value(model, row, discount) for row in q], rel=1e-8)
+    assert ends.tolist() == greedy_values(model, q, discount)[1].tolist()
+    assert values[1] == final_values(model.table, q[1:2], discount, compiled=False)[0][0]
+
+
+def test_a_slow_walk_on_a_large_mdp_is_solved_instead():
+    table = table_of({"kind": "random_walk", "size": 701})
+    values, ends = final_values(table, np.zeros((1, 701)), 0.999)
+    root = (1 + np.sqrt(1 - 0.999**2)) / 0.999  # V(s) = (root^s - root^-s) / (root^702 - root^-702) / γ
+    assert (values[0], ends[0]) == (pytest.approx(1 / (root**351 + root**-351) / 0.999), True)
+
+
+def test_best_totals_at_every_time():
+    endless = model_of(table_of(mdp({"a": {"go": [go("b", 1)]}, "b": {"go": [go("b", 5)]}})))
+    assert best_totals(endless, [1, 2, 3, 4, 3000], 3).tolist() == [1, 6, 11, 12, 11_000]
+    ends = model_of(table_of(mdp({"a": {"go": [go("b", 1)]}, "b": {"go": [go("end", 5)]}})))
+    assert best_totals(ends, [1, 2, 3, 5], 4) == pytest.approx([1, 6, 7, np.nan], nan_ok=True)
+
+
+def test_the_random_walks_values_rise_evenly():
+    model = model_of(table_of({"kind": "random_walk", "size": 19, "left_reward": -1}))
+    assert policy_values(model, model.uniform(), 1) == pytest.approx(np.arange(-9, 10) / 10)
+    assert model.table.start[9] == 1
+
+
+def test_drift_from_many_given_means():
+    means = np.random.default_rng(0).normal(size=1000)
+    bandit = experiment_of(TESTBED | {"means": means.tolist(), "drift": 0.01}, epsilon(0), steps=10_001).environment
+    times = np.array([1, 2, 30, 700, 10_001])
+    x = np.linspace(0, 12, 2401)
+    best = [means.max()]
+    best += [
+        np.trapezoid(1 - stats.norm.cdf(x[:, None], means, 0.01 * np.sqrt(t - 1)).prod(axis=1), x) for t in times[1:]
+    ]
+    assert bandits.means_at(bandit, times)[0] == pytest.approx(best, abs=1e-5)
+
+
+def test_bernoulli_means_drawn_for_each_run():
+    bandit = experiment_of({"kind": "bernoulli_bandit", "arms": 3}, epsilon(0), steps=10).environment
+    assert bandits.mean_rewards(bandit, 1, 10) == (0.75, 0.5)
+    assert bandits.optimal_share(bandit) == 1 / 3
+    means = bandit.draw_means(bandit.opening(), np.random.default_rng(0), 4000)
+    assert agrees(means.max(axis=1), 0.75)
+    assert (means[:7] == bandit.draw_means(bandit.opening(), np.random.default_rng(0), 7)).all()

@@ -6,14 +6,15 @@ from scipy import special
 from rltestbed.environments.environment import Bandit, Walk
 
 
-def expected_maximum(centers: list[float], spread: float) -> float:
+def expected_maximum(centers: list[float] | np.ndarray, spread: float) -> float:
     """E[max] of independent normals: the lower limit plus the integral of 1 - Π Φ((x - center) / spread)."""
     values, counts = np.unique(centers, return_counts=True)
     if spread == 0:
         return float(values[-1])
-    z = np.linspace(-10, 10, 401)
-    near = values > values[-1] - 20 * spread
-    below = np.exp(special.log_ndtr(z[:, None] + (values[-1] - values[near]) / spread) @ counts[near])
+    z = np.linspace(-7, 9, 129)  # the trapezoid rule is all but exact on so smooth a curve
+    near = values > values[-1] - 14 * spread
+    leads = (values[-1] - values[near]) / spread
+    below = np.exp([special.log_ndtr(each + leads) @ counts[near] for each in z])
     return float(values[-1] + spread * (z[0] + np.trapezoid(1 - below, z)))
 
 
@@ -50,5 +51,12 @@ def _best_on_walk(walk: Walk, times: np.ndarray) -> np.ndarray:
     if not walk.drift or not len(times):
         return np.full(len(times), expected_maximum(walk.centers, walk.spread))
     spreads = np.hypot(walk.spread, np.sqrt(times - walk.first) * walk.drift)
-    nodes = np.linspace(spreads.min(), spreads.max(), 2 if len(set(walk.centers)) == 1 else 500)
-    return np.interp(spreads, nodes, [expected_maximum(walk.centers, node) for node in nodes])
+    if len(set(walk.centers)) == 1:
+        return walk.centers[0] + spreads * expected_maximum(np.zeros(len(walk.centers)), 1)
+    best, moved = np.full(len(times), max(walk.centers), float), spreads > 0
+    if moved.any():  # it is smooth in the logarithm of the spread, so a polynomial through a few points follows it
+        logs, centers = np.log(spreads[moved]), np.array(walk.centers)
+        span = logs.min() - 0.01, logs.max() + 0.01
+        exact = np.vectorize(lambda log: expected_maximum(centers, np.exp(log)))
+        best[moved] = np.polynomial.Chebyshev.interpolate(exact, 6 + int(5 * np.ptp(logs)), span)(logs)
+    return best

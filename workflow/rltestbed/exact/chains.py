@@ -36,13 +36,17 @@ def chain_values(chain: sparse.csr_array, rewards: np.ndarray, ending: np.ndarra
 
 
 def solve(steps: sparse.csr_array, rewards: np.ndarray) -> np.ndarray:
-    """V = r + steps·V. Factors fill up on a well-mixed graph, where iteration is quick. On a grid it is the reverse."""
-    if len(rewards) <= DENSE_UP_TO:
-        factors, pivots, singular = lapack.dgetrf((np.eye(len(rewards)) - steps.toarray()).T)  # so no rows swap
-        if singular:
-            raise np.linalg.LinAlgError("the chain all but never ends")
-        return lapack.dgetrs(factors, pivots, rewards, trans=1)[0]
-    system = sparse.csr_array(sparse.eye_array(len(rewards)) - steps)
+    """V = r + steps·V"""
+    if len(rewards) > DENSE_UP_TO:
+        return solve_sparse(sparse.csr_array(sparse.eye_array(len(rewards)) - steps), rewards)
+    factors, pivots, singular = lapack.dgetrf((np.eye(len(rewards)) - steps.toarray()).T)  # so that no rows swap
+    if singular:
+        raise np.linalg.LinAlgError("the chain all but never ends")
+    return lapack.dgetrs(factors, pivots, rewards, trans=1)[0]
+
+
+def solve_sparse(system: sparse.csr_array, rewards: np.ndarray) -> np.ndarray:
+    """Factors fill up on a well-mixed graph, where iteration is quick. On a grid or a path it is the reverse."""
     if not _is_narrow(system) and (values := _by_iteration(system, rewards)) is not None:
         return values
     try:
@@ -70,7 +74,7 @@ def _by_iteration(system: sparse.csr_array, rewards: np.ndarray) -> np.ndarray |
 
 def _is_narrow(system: sparse.csr_array) -> bool:
     size = system.shape[0]
-    if system.nnz <= 2 * size:
+    if size <= 500 or system.nnz <= 2 * size:
         return True
     place = np.argsort(csgraph.reverse_cuthill_mckee(system))
     source, target = system.nonzero()

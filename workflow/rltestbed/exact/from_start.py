@@ -3,13 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from rltestbed.exact.chains import DENSE_UP_TO, in_endless_loop, solve
+from rltestbed.exact.chains import DENSE_UP_TO, in_endless_loop, solve_sparse
 from rltestbed.exact.model import Model, by_rows, reachable
 
-LARGE = 2000  # states, from which each policy is worth a visit of its own
 AT_ONCE = 2**21  # numbers in a working array
-ACCURACY = 1e-9
-MOST_STEPS = 200
 
 
 def start_values(model: Model, policies: np.ndarray, discount: float) -> tuple[np.ndarray, np.ndarray]:
@@ -17,7 +14,7 @@ def start_values(model: Model, policies: np.ndarray, discount: float) -> tuple[n
 
     A policy may be given as weights, which are scaled to sum to 1 in each state.
     """
-    size = 1 if model.states >= LARGE else max(AT_ONCE // (model.pairs + model.transitions.nnz), 1)
+    size = max(AT_ONCE // (model.pairs + model.transitions.nnz), 1)
     found = [_values(model, policies[i : i + size], discount) for i in range(0, len(policies), size)]
     values, ends = map(np.concatenate, zip(*found, strict=True))
     return values, ends
@@ -27,15 +24,10 @@ def _values(model: Model, policies: np.ndarray, discount: float) -> tuple[np.nda
     count, can_end = len(policies), model.table.can_end
     chain, rewards, ending = _side_by_side(model, policies)
     start = np.tile(model.table.start, count)
-    followed = _by_following(chain, rewards, start, discount) if model.states >= LARGE and discount < 1 else None
-    if followed is not None and not can_end:
-        return np.array([followed]), np.array([False])
     seen = np.flatnonzero(reachable(chain, start > 0))
     chain, rewards, start, policy = _among(chain, seen), rewards[seen], start[seen], seen // model.states
     looping = in_endless_loop(chain, ending[seen]) if can_end or discount == 1 else np.ones(len(seen), bool)
     ends = np.bincount(policy, looping, count) == 0
-    if followed is not None:
-        return np.array([followed]), ends
     if discount < 1:
         return _solve_each(discount * chain, rewards, start, policy, count), ends
     doomed = np.bincount(policy, looping & (rewards != 0), count) > 0  # other loops are worth 0
@@ -65,36 +57,17 @@ def _among(chain: sparse.csr_array, states: np.ndarray) -> sparse.csr_array:
     return among
 
 
-def _by_following(chain: sparse.csr_array, rewards: np.ndarray, start: np.ndarray, discount: float) -> float | None:
-    """Σ γ^t·r·d_t, where d_t is the distribution of the state at step t. None if it is slow to settle.
-
-    No later step changes d by more than the last did, which bounds the error of holding it still from there on.
-    """
-    onward, sizes, now = chain.T, np.abs(rewards), start
-    value = at_stake = 0.0
-    for t in range(MOST_STEPS):
-        before, now = now, onward @ now
-        value += discount**t * (rewards * before).sum()
-        if t % 4 == 3:
-            rest = discount ** (t + 1) / (1 - discount)
-            at_stake = max(at_stake, abs(value), rest * (sizes * now).sum())
-            error = rest * discount / (1 - discount) * np.abs(now - before).sum() * sizes.max()
-            if error <= ACCURACY * at_stake:
-                return value + rest * (rewards * now).sum()
-            if t % 32 == 31 and error > at_stake * ACCURACY ** (t / MOST_STEPS) / (1 - discount) ** 2:
-                break
-    return None
-
-
 def _solve_each(
     steps: sparse.csr_array, rewards: np.ndarray, start: np.ndarray, policy: np.ndarray, count: int
 ) -> np.ndarray:
     """Small chains of a like size are solved in one call, for the expected visits to each state."""
     values, sizes = np.zeros(count), np.bincount(policy, minlength=count)
     first = sizes.cumsum() - sizes
-    for each in np.flatnonzero(sizes > DENSE_UP_TO):
+    large = np.flatnonzero(sizes > DENSE_UP_TO)
+    whole = sparse.csr_array(sparse.eye_array(len(policy)) - steps) if len(large) else steps
+    for each in large:
         own = slice(first[each], first[each] + sizes[each])
-        values[each] = (start[own] * solve(steps[own, own], rewards[own])).sum()
+        values[each] = (start[own] * solve_sparse(whole[own, own], rewards[own])).sum()
     place, source = np.arange(len(policy)) - first[policy], np.arange(len(policy)).repeat(np.diff(steps.indptr))
     padded = np.where(sizes > DENSE_UP_TO, 0, np.where(sizes > 4, -(-sizes // 4) * 4, sizes))
     for size in np.unique(padded[padded > 0]).tolist():
