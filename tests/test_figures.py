@@ -255,6 +255,17 @@ def test_plots_draw_on_the_users_axes():
         draw("curves", ax=left, metrics=["reward", "regret"])
 
 
+def test_a_given_colour_is_no_other_agents_in_any_figure():
+    agents = {"usually blue": epsilon(0.1), "blue": GREEDY | {"color": "#0072B2"}}
+    found = rltestbed.simulate(noiseless(1, 0), agents, steps=3, **SMALL)
+    both, alone = (
+        lines(rltestbed.plot_curves(found, agents=names).axes[0]) for names in (list(agents), "usually blue")
+    )
+    assert (
+        both["blue"].get_color() == "#0072B2" != both["usually blue"].get_color() == alone["usually blue"].get_color()
+    )
+
+
 def test_dataframes_give_the_same_figure_as_tables():
     found = tables("bandit")
     ours, theirs = draw("curves"), rltestbed.plot_curves(found.curves, found.agents, found.reference_curves)

@@ -15,6 +15,7 @@ from rltestbed.config.looks import LINES_PER_PANEL
 from rltestbed.config.vary import describe
 from rltestbed.core.errors import StudyError, suggest
 from rltestbed.figures.fonts import fonts_for
+from rltestbed.figures.looks import avoiding_given_colours
 from rltestbed.figures.sheet import Sheet
 from rltestbed.figures.style import styled
 
@@ -39,6 +40,8 @@ def plot(draw: Callable[..., None]) -> Callable[..., Any]:
         names = None if isinstance(given.get("agents"), pd.DataFrame | None) else given.pop("agents")
         tables = _tables(given, [each.name for each in own if each.name in TABLES], kind)
         sheet.title = _select_case(tables, own[0].name, case, last_by_default=kind != "scaling")
+        if "agents" in tables:
+            tables["agents"] = avoiding_given_colours(tables["agents"])
         if names is not None:
             _select_agents(tables, own[0].name, [names] if isinstance(names, str) else list(names))
         if len(sheet.given) == 1 and "agents" in tables:
@@ -60,7 +63,7 @@ def chosen_metrics(wanted: str | Iterable[str] | None, table: pd.DataFrame, defa
     metrics = [wanted] if isinstance(wanted, str) else list(wanted or default)
     for metric in metrics:
         if metric not in (known := list(table.metric.unique())):
-            raise StudyError(f"the table has no metric '{metric}'. {suggest(metric, known)}")
+            raise StudyError(f"no agent here has the metric '{metric}'. {suggest(metric, known)}")
     return metrics
 
 

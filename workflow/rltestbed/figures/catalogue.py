@@ -26,7 +26,7 @@ def draw(name: str, experiment: Experiment, folder: Path) -> "Figure":
     try:
         return getattr(plots, f"plot_{figure.kind}")(Tables.read(folder, names), **options)
     except StudyError as error:  # only the runs show, for example, that a function returns no table
-        return sheet.notice(f"Nothing to draw: {error}", figure.width)
+        return sheet.notice(f"No figure: {error}", figure.width)
 
 
 def caption(name: str, experiment: Experiment) -> str:

@@ -136,7 +136,8 @@ def _frame(panel: Axes, metric: str, rows: pd.DataFrame, references: list[float]
     elif scale == "linear" or (panel.get_yscale() == "linear" and not scale):
         set_scale(panel, "y", "linear")
         low, high = min([means.min(), *references]), max([means.max(), *references])
-        edges = np.clip(drawable(rows[["ci_low", "ci_high"]]), low - (high - low) / 5, high + (high - low) / 5)
+        slack = np.fmax((high - low) / 5, np.median(drawable(rows.ci_high - rows.ci_low)))  # for all but freak bands
+        edges = np.clip(drawable(rows[["ci_low", "ci_high"]]), low - slack, high + slack)
         low, high = np.fmin.reduce(edges, None, initial=low), np.fmax.reduce(edges, None, initial=high)
         if (first := np.nanmin(drawable(rows["mean"]))) < means.min():
             note = f"↓ starts as low as {tick_label(float(f'{first:.3g}'))}"

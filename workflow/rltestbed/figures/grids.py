@@ -14,7 +14,7 @@ from rltestbed.environments.environment import MOVES
 from rltestbed.figures.arguments import plot
 from rltestbed.figures.axes import drawable, tick_label
 from rltestbed.figures.looks import COLOURS, looks_of
-from rltestbed.figures.sheet import Sheet
+from rltestbed.figures.sheet import TALLEST, Sheet
 from rltestbed.figures.style import INK
 
 TERRAIN = {"#": ("Wall", "#000000"), "C": ("Cliff", "#6b6b6b"), "H": ("Hole", "#3d3d3d"), "G": ("Goal", "#F0E442")}
@@ -23,6 +23,7 @@ UNREACHED = "#f0f0f0"
 PATH: dict = {"color": COLOURS[1], "linewidth": 2.5, "alpha": 0.85, "label": "Path"}
 PALE_BLUES = ListedColormap(colormaps["Blues"](np.linspace(0.12, 0.65, 128)))
 DETAIL_UP_TO, MOST_LETTERS = 1600, 40  # cells
+LARGEST_CELL = 0.8  # inches
 
 
 @plot
@@ -40,12 +41,12 @@ def draw_grids(sheet: Sheet, grids: list[tuple[str, pd.DataFrame]], numbers: boo
     first, values = grids[0][1], drawable(pd.concat([cells.value for _, cells in grids]))
     rows, columns = first.row.max() + 1, first.column.max() + 1
     narrowest = 3 if len(grids) == 4 else float(np.clip(0.22 * columns, 1.5, 6))
-    panels = sheet.panels(len(grids), narrowest, aspect=rows / columns)
+    panels = sheet.panels(len(grids), narrowest, aspect=rows / columns, height=min(LARGEST_CELL * rows, TALLEST))
     known = values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
     shades = ScalarMappable(Normalize(known.min(), known.max()), PALE_BLUES)
     terrain = _terrain(first)
     handles: list[Artist] = []
-    roomy = min(sheet.width / len(grids) / (columns + 2), 3.6 / rows) > 0.42
+    roomy = min(sheet.width / len(grids) / (columns + 2), TALLEST / rows) > 0.42
     for panel, (title, cells) in zip(panels, grids, strict=True):
         _paint(panel, cells, shades, terrain)
         handles += _path(panel, cells) + _moves(panel, cells, small=numbers and roomy)

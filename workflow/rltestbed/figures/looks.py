@@ -47,7 +47,7 @@ def looks_of(data: pd.DataFrame, agents: pd.DataFrame | None) -> dict[str, Look]
     looks = {}
     shown = agents[agents.shown & agents.agent.isin(present)]
     for facet, rows in shown.groupby("facet", sort=False):
-        for row, number in zip(rows.itertuples(), distinct(rows.look, rows.color), strict=True):
+        for row, number in zip(rows.itertuples(), distinct(rows.look), strict=True):
             looks[row.agent] = look(row.label, number, row.color, facet)
             if row.color:  # a sweep's points share the colour that it was given
                 dash = DASHES[list(rows.agent[rows.color == row.color]).index(row.agent) % len(DASHES)]
@@ -55,15 +55,19 @@ def looks_of(data: pd.DataFrame, agents: pd.DataFrame | None) -> dict[str, Look]
     return {agent: looks[agent] for agent in shown.agent}
 
 
-def distinct(numbers: Iterable[int], given_colours: Iterable[str]) -> list[int]:
-    """The same looks, but that a free one replaces any that comes again, or whose colour the user gave to another."""
-    numbers, colours = list(numbers), [to_hex(colour).upper() if colour else "" for colour in given_colours]
-    taken = {COLOURS.index(colour) for colour in colours if colour in COLOURS}
-    free = (number for number in count() if number not in {*numbers, *taken})
-    return [
-        next(free) if number in numbers[:i] or (number in taken and not colours[i]) else number
-        for i, number in enumerate(numbers)
-    ]
+def distinct(numbers: Iterable[int]) -> list[int]:
+    """The same looks, but that a free one replaces any that comes again."""
+    numbers = list(numbers)
+    free = (number for number in count() if number not in numbers)
+    return [next(free) if number in numbers[:i] else number for i, number in enumerate(numbers)]
+
+
+def avoiding_given_colours(agents: pd.DataFrame) -> pd.DataFrame:
+    """An agent whose colour the user gave to another takes a free look."""
+    given = {to_hex(colour).upper() for colour in agents.color.unique() if colour}
+    taken, used = [i for i, colour in enumerate(COLOURS) if colour in given], {*agents.look, *agents.group_look}
+    moved = dict(zip(taken, (number for number in count() if number not in {*used, *taken}), strict=False))
+    return agents.assign(**{key: agents[key].replace(moved) for key in ("look", "group_look")})
 
 
 def by_facet(looks: dict[str, Look]) -> list[dict[str, Look]]:

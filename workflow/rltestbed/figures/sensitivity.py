@@ -90,8 +90,7 @@ def _as_rate(sweep: Sweep) -> Sweep:
 
 def _lines(sheet: Sheet, sweeps: list[Sweep], levels: pd.DataFrame, metric: str) -> None:
     (panel,), titles = sheet.panels(), list(dict.fromkeys(sweep.title for sweep in sweeps))
-    firsts = pd.concat([sweep.rows[:1] for sweep in sweeps])
-    numbers = iter(distinct([*firsts.group_look, *levels.look], [*firsts.color, *levels.color]))
+    numbers = iter(distinct([*(sweep.rows.group_look.iloc[0] for sweep in sweeps), *levels.look]))
     handles = []
     for sweep in sweeps:
         own = look(sweep.rows.group_label.iloc[0], next(numbers), sweep.rows.color.iloc[0])

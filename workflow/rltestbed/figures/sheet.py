@@ -90,7 +90,7 @@ class Sheet:
         return self.figure.style
 
     def panels(self, count: int = 1, narrowest: float = 2.8, aspect: float = 0.0, height: float = 0.0) -> list[Axes]:
-        """A new block, in the columns that fit. A panel is `height` inches tall, or `aspect` times its width."""
+        """A new block, in the columns that fit. A panel's height is `aspect` times its width, up to `height`."""
         used = sum(len(block.panels) for block in self.blocks)
         if self.given and used + count > len(self.given):
             raise StudyError(
@@ -226,4 +226,4 @@ def notice(text: str, width: float | None) -> Figure:
 
 def _height(block: Block, width: float) -> float:
     usual = min(max(0.72 * width, 1.3), 2.8)
-    return max(block.height or min(block.aspect * width, TALLEST) or usual, LEAST_HEIGHT)
+    return max(min(block.aspect * width, block.height or TALLEST) or block.height or usual, LEAST_HEIGHT)

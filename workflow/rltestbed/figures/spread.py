@@ -7,12 +7,13 @@ from matplotlib.patches import Patch
 
 from rltestbed.figures.arguments import chosen_metrics, plot, ranking_metric
 from rltestbed.figures.axes import drawable, is_near, label_metric, name_ticks, reference_line
-from rltestbed.figures.looks import by_facet, looks_of
+from rltestbed.figures.looks import DASHES, by_facet, looks_of
 from rltestbed.figures.sheet import Sheet
 from rltestbed.figures.style import GREY, INK
 from rltestbed.figures.text import wrapped
 
 MOST_ARMS = 12
+HATCHES = "", "////", "....", "xxxx"  # for bars, what dashes are for lines
 
 
 @plot
@@ -66,13 +67,15 @@ def plot_pulls(sheet: Sheet, pulls: pd.DataFrame, agents: pd.DataFrame | None = 
     labels = [wrapped(arm, 0.3 * sheet.width, 2) for arm in arms]
     for facet in by_facet(looks):
         (panel,), thickness = sheet.panels(height=len(arms) * max(0.075 * len(facet) + 0.07, 0.3)), 0.8 / len(facet)
+        handles = []
         for place, (agent, look) in enumerate(facet.items()):
             rows = pulls[pulls.agent == agent].set_index("arm").loc[arms]
             y = np.arange(len(arms)) + (place + 0.5) * thickness - 0.4
-            panel.barh(y, rows["mean"], thickness, color=look.colour, label=look.label)
+            fill: dict = {"color": look.colour, "edgecolor": "white", "hatch": HATCHES[DASHES.index(look.dash)]}
+            handles.append(panel.barh(y, rows["mean"], thickness, linewidth=0, label=look.label, **fill))
             panel.hlines(y, rows.ci_low, rows.ci_high, colors=INK, linewidth=0.9)
         name_ticks(panel, "y", labels, MOST_ARMS)
         some = "Arm" if len(arms) == len(totals) else f"The {len(arms)} most pulled of {len(totals):,} arms"
         panel.set(xlabel="Pulls in a run", ylabel=some, ylim=(len(arms) - 0.5, -0.5))
         panel.grid(False, axis="y")
-        sheet.legend([Patch(color=look.colour, label=look.label) for look in facet.values()])
+        sheet.legend(handles)
