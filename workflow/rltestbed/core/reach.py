@@ -14,7 +14,7 @@ from rltestbed.core.digests import digest, source_of
 from rltestbed.core.syntax import DEFINITIONS, Computation, bound_by
 
 LAYERS = "core", "agents", "environments", "exact", "compiler", "simulation", "checking"
-BOOKKEEPING = "digests", "errors", "files", "identity", "limits", "plugins", "values"
+BOOKKEEPING = "digests", "errors", "files", "identity", "limits", "plugins", "reads", "values"
 # Decorators that only wrap. Any other may register its function with a library, which then calls it.
 WRAPPERS = {"cache", "lru_cache", "contextmanager", "dataclass", "property", "cached_property", "overload"}
 # A class with any other library's class as a base may have its methods called by that library.

@@ -37,7 +37,7 @@ class Syntax:
             node.values = [part for part in node.values if getattr(part, "value", None) != ""]
             self.strings.add("".join(str(p.value) if isinstance(p, ast.Constant) else "*" for p in node.values))
         # Later Pythons add fields, which are empty in code that earlier ones can run.
-        fields = [f"{name}={self.dump(value)}" for name, value in self.fields(node) if value not in (None, [])]
+        fields = [f"{name}={self.dump(value)}" for name, value in self.fields(node) if value not in (None, [], 0)]
         return f"{type(node).__name__}({','.join(fields)})"
 
     def fields(self, node: ast.AST) -> Iterator[tuple[str, object]]:

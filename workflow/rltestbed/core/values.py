@@ -197,10 +197,15 @@ def _instructions(code: CodeType) -> Iterator[tuple[str, Any]]:
 def _is_users(value: type | ModuleType) -> bool:
     name = value.__name__ if isinstance(value, ModuleType) else value.__module__
     module = value if isinstance(value, ModuleType) else sys.modules.get(name)
+    methods = [each for key, each in vars(value).items() if type(each) is FunctionType and not key.startswith("_")]
+    if value is not module and any(not is_library_file(each.__code__.co_filename) for each in methods):
+        return True
+    if name == "__main__":
+        return True
     if file := getattr(module, "__dict__", {}).get("__file__"):
         return file.endswith(".py") and not is_library_file(file)
     if folders := getattr(module, "__dict__", {}).get("__path__"):
         return not is_library_file(next(iter(folders)))
     top = sys.modules.get(name.partition(".")[0])
     in_library = name.partition(".")[0] in sys.stdlib_module_names or (top and top is not module and not _is_users(top))
-    return name == "__main__" or not in_library
+    return not in_library

@@ -1,0 +1,4 @@
+def play(env, steps):
+    env.reset()
+    for _ in range(steps):
+        env.step(0)
