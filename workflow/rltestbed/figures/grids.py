@@ -19,7 +19,7 @@ from rltestbed.figures.style import INK
 
 TERRAIN = {"#": ("Wall", "#000000"), "C": ("Cliff", "#6b6b6b"), "H": ("Hole", "#3d3d3d"), "G": ("Goal", "#F0E442")}
 OTHER_MARKS = "#E8A0A0", "#A8D8A0", "#F5C78A", "#CDB4E8", "#D8C8A8"
-UNREACHED = "#f0f0f0"
+UNREACHED = "white"
 PATH: dict = {"color": COLOURS[1], "linewidth": 2.5, "alpha": 0.85, "label": "Path"}
 PALE_BLUES = ListedColormap(colormaps["Blues"](np.linspace(0.12, 0.65, 128)))
 DETAIL_UP_TO, MOST_LETTERS = 1600, 40  # cells

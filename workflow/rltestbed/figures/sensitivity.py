@@ -136,7 +136,7 @@ def _setting(key: str, point: pd.Series) -> str:
 
 def _level(panel: Axes, row: Any, own: Look) -> Line2D:
     if np.isfinite(drawable([row.ci_low, row.ci_high])).all():
-        panel.axhspan(row.ci_low, row.ci_high, color=own.colour, alpha=0.1, linewidth=0)
+        panel.axhspan(row.ci_low, row.ci_high, color=own.colour, alpha=0.15, linewidth=0)
     return panel.axhline(float(drawable(row.mean)), color=own.colour, label=own.label, **OWN_LIMIT)
 
 
