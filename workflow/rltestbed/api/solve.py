@@ -13,12 +13,12 @@ import pandas as pd
 from rltestbed.api.given_policy import policy_by_pair
 from rltestbed.api.simulate import _plain
 from rltestbed.config.components import known_components
-from rltestbed.core.errors import StudyError, suggest, under
+from rltestbed.core.errors import StudyError, under
 from rltestbed.core.limits import check_limit
 from rltestbed.core.plugins import blaming_plugins
 from rltestbed.core.settings import Component, Count, Probability, Settings
 from rltestbed.environments.building import in_natural_order, name_of
-from rltestbed.environments.environment import Environment, Mdp
+from rltestbed.environments.environment import Environment, Mdp, environment_of
 from rltestbed.environments.table import Table
 from rltestbed.exact.model import model_of
 from rltestbed.exact.solutions import Solved, Stages, for_ever
@@ -66,11 +66,7 @@ def solve(
 
 def _mdp_of(entry: Any, known: list[type[Component]]) -> Mdp:
     if isinstance(entry, dict):
-        if "kind" not in entry:
-            raise StudyError(f"'kind' is required. {suggest('', [c.name for c in known if issubclass(c, Mdp)])}")
-        with under("kind"):
-            kind = Environment.named(entry["kind"], known)
-        entry = kind.parse(_plain({key: value for key, value in entry.items() if key != "kind"}, is_problem=True))
+        entry = environment_of(_plain(entry, is_problem=True), known)
     if isinstance(entry, Mdp):
         return entry
     if isinstance(entry, Environment):
@@ -89,6 +85,12 @@ def _names(mdp: Mdp) -> tuple[list[str], list[str]]:
         return [names[i] for i in in_natural_order(names)] if are_numbers else names
 
     return in_order(states), in_order(actions)
+
+
+def _listed(chances: dict[str, float]) -> str:
+    """Chances are shown where they differ."""
+    even = len(set(chances.values())) <= 1
+    return ", ".join(action if even else f"{action} ({chance:.3g})" for action, chance in chances.items())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,11 +145,11 @@ class Solution:
 
     def summary(self) -> pd.DataFrame:
         """Each state's value, and the actions that the policy takes there."""
-        taken: dict[str, list[str]] = {}
+        taken: dict[str, dict[str, float]] = {}
         for (state, action), chance in zip(self._table.pair_names, self._solved.policy.tolist(), strict=True):
             if chance > 0:
-                taken.setdefault(state, []).append(action if self.optimal or chance == 1 else f"{action} {chance:.3g}")
-        actions = [", ".join(taken.get(state, [])) for state in self._states]
+                taken.setdefault(state, {})[action] = chance
+        actions = [_listed(taken.get(state, {})) for state in self._states]
         return self.values.to_frame().assign(**{"best actions" if self.optimal else "actions": actions})
 
     def heading(self) -> str:

@@ -2,12 +2,13 @@
 
 import argparse
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.files import study_in
-from rltestbed.core.settings import is_null, one_or_many
+from rltestbed.core.settings import one_or_many
 
 if TYPE_CHECKING:
     from rltestbed.api.solve import Solution
@@ -41,20 +42,18 @@ def add_commands(commands: Any) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    if options.plot and options.plot.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise StudyError("--plot takes a .png, .pdf or .svg file")
     solution = _solution(options)
-    table = solution.summary().join(solution.q.add_prefix("Q ")) if options.q else solution.summary()
-    if options.csv:
-        table.to_csv(sys.stdout, lineterminator="\n")
-    else:
-        print(
-            solution.heading(),
-            table.reset_index().to_string(index=False, na_rep="", float_format="{:.7g}".format),
-            sep="\n\n",
-        )
     if options.plot:
-        if options.plot.suffix.lower() not in (".png", ".pdf", ".svg"):
-            raise StudyError("--plot takes a .png, .pdf or .svg file")
         solution.plot().savefig(options.plot)
+    table = solution.summary().join(solution.q.add_prefix("Q ")) if options.q else solution.summary()
+    with suppress(BrokenPipeError):  # as under `| head`
+        if options.csv:
+            table.to_csv(sys.stdout, lineterminator="\n")
+        else:
+            text = table.reset_index().to_string(index=False, na_rep="", float_format="{:.7g}".format)
+            print(f"{solution.heading()}\n\n{text}", flush=True)
 
 
 def _solution(options: argparse.Namespace) -> "Solution":
@@ -66,7 +65,7 @@ def _solution(options: argparse.Namespace) -> "Solution":
     if "=" in problem and not Path(problem).exists():
         problem, settings = "config.yaml", [problem, *settings]
     path, plugins, keys = Path(problem), [plugin.absolute() for plugin in options.plugin], dict[str, Any]()
-    source, place = Source({}, {}), ()
+    source, place = Source({}, {}), tuple[str, ...]()
     if path.suffix.lower() in (".yaml", ".yml"):
         source = Source(read_yaml(path), {}, path)
         with source.located():
@@ -77,15 +76,12 @@ def _solution(options: argparse.Namespace) -> "Solution":
         keys = {"environment": {"kind": "mdp", "file" if path.suffix.lower() == ".npz" else "transitions": problem}}
     else:
         keys = {"environment": {"kind": problem}}
-    environment = keys["environment"] | dict(map(_setting, settings))
+    environment = keys["environment"] | (chosen := dict(map(_setting, settings)))
     given = {key: getattr(options, key) or keys.get(key) for key in ("discount", "horizon")}
-    if unsettled := [
-        key
-        for key in keys.get("vary") or {}
-        if (key in given and is_null(given[key])) or key not in (*given, "steps", "episodes", *environment)
-    ]:
-        how = f"--{unsettled[0]} VALUE" if unsettled[0] in given else f"{unsettled[0]}=VALUE"
-        raise StudyError(f"the experiment varies {unsettled[0]}. Choose a value, with {how}")
+    for key in keys.get("vary") or {}:
+        if key not in ("steps", "episodes") and key not in chosen and not vars(options).get(key):
+            how = f"--{key} VALUE" if key in given else f"{key}=VALUE"
+            raise StudyError(f"the experiment varies {key}. Choose a value, with {how}")
     policy = options.policy if options.policy in (None, "uniform") else Path(options.policy).absolute()
     with source.located(), under(*place), study_in(path.parent if source.file else Path()):
         return solve(environment, **given, policy=policy, plugins=plugins)
@@ -93,6 +89,7 @@ def _solution(options: argparse.Namespace) -> "Solution":
 
 def _experiment(study: dict, name: str | None) -> tuple[tuple, dict]:
     """Where in the file the problem is, and its keys. A file may also hold just one experiment or environment."""
+    place: tuple[str, ...]
     if not isinstance(experiments := study.get("experiments"), dict):
         settings = {key: study[key] for key in ("discount", "horizon", "plugins") if key in study}
         bare = {key: value for key, value in study.items() if key not in settings}
@@ -117,7 +114,8 @@ def _setting(argument: str) -> tuple[str, Any]:
         raise StudyError(f"'{argument}' is neither an option nor a KEY=VALUE of the environment")
     if key in ("discount", "horizon"):
         raise StudyError(f"write --{key} {value}")
+    loader = yaml.SafeLoader if key == "options" else yaml.BaseLoader  # only Gymnasium's have no declared types
     try:
-        return key, yaml.load(value, yaml.BaseLoader) if value.startswith(("[", "{")) else value
+        return key, yaml.load(value, loader) if value.startswith(("[", "{")) else value
     except yaml.YAMLError:
         raise StudyError(f"the value of {key} is not a valid YAML list or mapping") from None

@@ -38,6 +38,15 @@ class Environment(Component):
         return self.name + (f" ({settings})" if settings else "")
 
 
+def environment_of(entry: dict, known: list[type[Component]]) -> Environment:
+    """From a config's `environment`."""
+    if "kind" not in entry:
+        raise StudyError(f"'kind' is required. {suggest('', [c.name for c in known if issubclass(c, Environment)])}")
+    with under("kind"):
+        kind = Environment.named(entry["kind"], known)
+    return kind.parse({key: value for key, value in entry.items() if key != "kind"})
+
+
 def settings_may_hide_methods() -> AbstractContextManager:
     """For a kind whose key has the name of a method that it does not use, which pydantic warns of."""
     return warnings.catch_warnings(action="ignore", category=UserWarning)

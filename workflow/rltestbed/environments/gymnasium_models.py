@@ -30,7 +30,7 @@ def checked_environment(name: str, options: dict[str, Any]) -> tuple[Any, int | 
         raise StudyError(f"'{name}' does not expose a transition table (P and initial_state_distrib)")
     if getattr(inner, "fickle_passenger", False):
         raise StudyError(f"fickle_passenger is not part of the transition table of '{name}'")
-    for kind in map(type, _wrappers(made)):
+    for kind in [wrapper.__class__ for wrapper in _wrappers(made)]:
         acts = kind.step is not gymnasium.Wrapper.step or kind.reset is not gymnasium.Wrapper.reset
         if acts and kind not in [getattr(gymnasium.wrappers, each) for each in HARMLESS_WRAPPERS]:
             raise StudyError(f"'{name}' has the wrapper {kind.__name__}, which its transition table leaves out")

@@ -36,7 +36,8 @@ def array_outcomes(probabilities: Any, rewards: Any, axes: str | None, terminal:
     """An action is not on offer where its probabilities are all 0, or its reward is -inf."""
     shape, where, chance = _entries(probabilities)
     action_first = _action_is_first(shape, axes)
-    (actions, states), (action, state) = (pair if action_first else pair[::-1] for pair in (shape[:2], where[:2]))
+    actions, states = shape[:2] if action_first else shape[1::-1]
+    action, state = where[:2] if action_first else where[1::-1]
     check_limit("outcomes or observations", len(chance))
     names = [str(each) for each in range(states)]
     ends = np.isin(names, terminal)

@@ -29,7 +29,7 @@ HEADER_WITHIN = 100  # rows
 class Sheet:
     source: str
     columns: dict[str, pa.Array]  # of text, trimmed
-    rows: Sequence  # the label by which the user knows each row
+    rows: np.ndarray  # the label by which the user knows each row
     delimiter: str = ""  # none, unless it is a file
 
     def where(self, row: int) -> str:

@@ -68,7 +68,7 @@ def _by_iteration(system: sparse.csr_array, rewards: np.ndarray) -> np.ndarray |
         if round_ == 0:
             values += scale * linalg.bicgstab(system, left / scale, rtol=1e-14, maxiter=2000)[0]
         else:  # slower, but it does not break down when few states are left
-            values += scale * linalg.lgmres(system, left / scale, rtol=1e-8, maxiter=30)[0]
+            values += scale * linalg.lgmres(system, left / scale, rtol=1e-8, atol=0, maxiter=30)[0]
     return None
 
 

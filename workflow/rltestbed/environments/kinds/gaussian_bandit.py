@@ -41,9 +41,6 @@ class GaussianBandit(Bandit):
             raise ValueError(f"noise has {np.size(self.noise)} numbers for {arms} arms")
         return self
 
-    def reward(self, mean: float, rng: Random) -> float:
-        return mean + self.noise * rng.normal()
-
     def pull(self, arm: int, mean: float, t: int, rng: Random) -> float:
         return mean + self.deviations[arm] * rng.normal()
 

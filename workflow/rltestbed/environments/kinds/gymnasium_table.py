@@ -40,7 +40,7 @@ class GymnasiumTable(Mdp):
         env, limit = checked_environment(self.id, self.options)
         picture, moves = None, []
         if isinstance(env, FrozenLakeEnv):  # it takes any other letter for ice
-            picture = ["".join(mark if mark in "SGH" else "F" for mark in row) for row in env.desc.astype(str)]
+            picture = ["".join(mark if mark in "SGH" else "F" for mark in row) for row in np.array(env.desc, str)]
             moves = ["left", "down", "right", "up"]
         elif isinstance(env, CliffWalkingEnv) and env.shape == (4, 12):
             picture, moves = ["." * 12] * 3 + ["S" + "C" * 10 + "G"], ["up", "right", "down", "left"]
