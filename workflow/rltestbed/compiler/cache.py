@@ -1,14 +1,12 @@
 """Machine code on disk, one file for each kernel. An entry that cannot be read or written is only a miss."""
 
 import hashlib
-import os
 import pickle
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from rltestbed.compiler.machine import MachineCode
+from rltestbed.core.digests import cache_folder
 from rltestbed.core.files import atomic
 
 
@@ -32,4 +30,4 @@ def _checksum(name: str, contents: bytes) -> bytes:
 
 
 def _path(name: str) -> Path:
-    return Path(os.environ.get("RLTESTBED_CACHE") or user_cache_path("rltestbed")) / f"{name}.kernel"
+    return cache_folder() / f"{name}.kernel"
