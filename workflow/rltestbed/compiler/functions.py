@@ -6,6 +6,7 @@ Each function is translated once for its argument types, and is optimised only a
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -26,6 +27,7 @@ from rltestbed.core.misuse import why_not_assignable
 from rltestbed.core.plugins import is_users_file
 from rltestbed.core.records import Layout
 
+KERNEL: ContextVar[Layout] = ContextVar("kernel")  # that is being compiled
 _compilable: set[Callable] = set(COMPILED_FORMS)
 
 
@@ -54,11 +56,14 @@ def linked(library: Fragment) -> Any:
 
 
 def translated(function: FunctionType, args: tuple) -> Any:
-    return _translate(function, args, checking())
+    # Translation freezes a function's globals, so a user's is not shared with a later kernel.
+    kernel = KERNEL.get() if is_users_file(function.__code__.co_filename) else None
+    return _translate(function, args, checking(), kernel)
 
 
 @cache
-def _translate(function: FunctionType, args: tuple, checked: bool) -> Any:
+def _translate(function: FunctionType, args: tuple, checked: bool, kernel: Layout | None) -> Any:
+    make_compilable(function)
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.error_model, flags.boundscheck = "numpy", checked

@@ -13,7 +13,6 @@ from typing import Any
 from rltestbed.compiler import cache as stored
 from rltestbed.compiler.machine import MachineCode, load, processor
 from rltestbed.core.digests import PACKAGE, digest
-from rltestbed.core.plugins import code_of, file_of
 from rltestbed.core.records import Layout, Records
 
 COMPILED_LAYERS = "core", "agents", "environments", "compiler", "simulation"
@@ -71,8 +70,7 @@ def _described(layout: Layout) -> list:
         for name, kind, item, size in layout.fields
     ]
     owner = layout.owner
-    source = code_of(owner) if file_of(owner) else owner.__module__
-    return [owner.__qualname__, source, fields, repr(layout.constants), layout.frozen]
+    return [owner.__qualname__, layout.code or owner.__module__, fields, repr(layout.constants), layout.frozen]
 
 
 @cache

@@ -1,4 +1,4 @@
-"""Numba's account of an error runs to pages. Its innermost cause, and its first mention of a user's file, are enough."""
+"""Shortens Numba's pages about an error to its innermost cause, and its first mention of a user's file."""
 
 import re
 from pathlib import Path

@@ -10,7 +10,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.environment import lookup_environment
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from rltestbed.compiler.functions import linked, make_compilable, translated
+from rltestbed.compiler.functions import KERNEL, linked, translated
 from rltestbed.compiler.machine import MachineCode, optimise
 from rltestbed.compiler.messages import explained
 from rltestbed.compiler.structs import struct_of
@@ -24,7 +24,7 @@ GLOBAL_GENERATORS = {"numba_get_np_random_state", "numba_get_py_random_state"}
 def machine_code(function: Any, layout: Layout, users_files: list[str]) -> MachineCode:
     with global_compiler_lock, _compiling(checked=bool(users_files)):
         try:
-            make_compilable(function)
+            KERNEL.set(layout)
             numbers = [types.int64] * (function.__code__.co_argcount - 1)
             result = translated(function, (struct_of(layout), *numbers))
         except (NumbaError, UnsupportedBytecodeError) as error:

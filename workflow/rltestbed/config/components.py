@@ -28,7 +28,7 @@ NEEDED: dict[type[Component], list[list[str]]] = {
     Learner: [["bootstrap", "update", "learn"]],
     Algorithm: [["act"]],
     Bandit: [["reward", "pull"]],
-    Mdp: [["starts"], ["actions"]],
+    Mdp: [["actions"]],
 }
 
 

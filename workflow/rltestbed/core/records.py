@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from rltestbed.core.limits import check_limit
+from rltestbed.core.plugins import code_of, file_of
 from rltestbed.core.settings import Settings, flag
 
 
@@ -34,6 +35,7 @@ class Layout(NamedTuple):
     fields: tuple[Field, ...]
     constants: tuple[tuple[str, Any], ...]
     frozen: bool
+    code: str  # a fingerprint of a user's class, which in a notebook changes with the globals that it reads
 
     @property
     def dtype(self) -> np.dtype:
@@ -67,7 +69,9 @@ class Records:
     ) -> None:
         fields = {name: _contiguous(value) for name, value in fields.items()}
         described = tuple(_describe(name, value) for name, value in fields.items())
-        self.layout = Layout(owner, described, tuple((constants or {}).items()), frozen)
+        self.layout = Layout(
+            owner, described, tuple((constants or {}).items()), frozen, code_of(owner) if file_of(owner) else ""
+        )
         self.fields, self.is_array = fields, count is not None  # which also keeps alive all that it points to
         self.data = np.zeros(1, self.layout.dtype)
         self.arrays: dict[str, Any] = {}

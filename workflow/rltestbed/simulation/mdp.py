@@ -8,11 +8,10 @@ import numpy as np
 from rltestbed.core.records import Records
 from rltestbed.environments.stages import reached, staged
 from rltestbed.environments.table import Table
-from rltestbed.exact.model import model_of
 from rltestbed.exact.optimal import optimum
-from rltestbed.exact.policies import greedy_values
 from rltestbed.simulation import mdp_world
 from rltestbed.simulation.arena import Arena, Batch, per_step
+from rltestbed.simulation.greedy import final_values
 from rltestbed.simulation.job import Job
 from rltestbed.simulation.protocol import PATH_RUNS
 from rltestbed.simulation.runfile import Columns
@@ -74,7 +73,7 @@ class MdpArena(Arena):
             kept["q"] = q = self._by_pair(q)
             errors = q - self.optimal_q.ravel()[self.exists]
             metrics["q_error"] = np.sqrt(np.square(errors, out=errors).mean(axis=1))
-            metrics["greedy_value"], ends = greedy_values(model_of(self.table), q, protocol.discount)
+            metrics["greedy_value"], ends = final_values(self.table, q, protocol.discount, self.setup.compiled)
         if self.agent.has_values():
             metrics["mean_q_error"] = runs["total_q_error"] / protocol.length
             change, halfway = np.empty(kept["q"].shape, np.float32), batch.notes.get("halfway", kept["q"])
