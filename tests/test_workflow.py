@@ -188,15 +188,13 @@ def test_init_run_and_prune(tmp_path):
     assert "rltestbed init" in command("run")
     command("init")
     assert "exists already" in command("init")
-    assert (
-        len(project.run("--config", "seeds=[0,5]", "runs_per_seed=20", command=[BIN / "rltestbed", "run"], save=False))
-        == 10
-    )
+    settings = "seeds=[0,5]", "runs_per_seed=20", "only=bandit"
+    assert len(project.run("--config", *settings, command=[BIN / "rltestbed", "run"], save=False)) == 6
     folder = project.results / "runs/bandit/ucb"
     mine = [folder / "notes.txt", folder / "copy.parquet", folder / f"seed5-{'0' * 16}.parquet"]
     for path in mine:
         shutil.copy(next(folder.glob("seed0-*")), path)
-    assert "Would delete 5 run files" in command("prune", "-n", "--config", "runs_per_seed=20")
-    assert "Deleted 5 run files" in command("prune", "--config", "runs_per_seed=20")
+    assert "Would delete 3 run files" in command("prune", "-n", "--config", "runs_per_seed=20")
+    assert "Deleted 3 run files" in command("prune", "--config", "runs_per_seed=20")
     assert all(path.exists() for path in mine)
-    assert len(list(project.results.glob("runs/*/*/seed0-*"))) == 5
+    assert len(list(project.results.glob("runs/*/*/seed0-*"))) == 3

@@ -3,13 +3,17 @@
 import argparse
 import gc
 import os
+import re
 from contextlib import ExitStack
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from rltestbed.cli.init import CONFIG
 from rltestbed.core.errors import StudyError
 from rltestbed.pipeline.paths import PROJECT
+
+SLURM = re.compile(r"(--profile|--executor|-e)[ =](\S*/)?slurm/?( |$)")
 
 
 def add_commands(commands: Any) -> None:
@@ -42,6 +46,9 @@ def run(configfile: Path | None, directory: Path | None, profile: str, for_snake
             from rltestbed.config.reader import read_yaml
 
             read_yaml(file)  # Snakemake reads it first, and explains faults less well
+    options = " ".join(["--profile", profile, *for_snakemake])
+    if SLURM.search(options) and not find_spec("snakemake_executor_plugin_slurm"):
+        raise StudyError("running on Slurm needs its executor: pip install 'snakemake-executor-plugin-slurm>=2.8,<2.9'")
     from snakemake.cli import main as snakemake
 
     users = [] if profile == "default" else [Path(profile), Path("profiles", profile)]

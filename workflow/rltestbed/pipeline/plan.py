@@ -57,7 +57,8 @@ class Plan:
 
 def _read_what_has_changed(layout: Layout) -> tuple[set[str], set[Step]]:
     """The run files and steps for which users' code read something that has changed since."""
-    runs, steps = set(), set()
+    runs: set[str] = set()
+    steps: set[Step] = set()
     for name, experiment in layout.study.experiments.items():
         own, appendix = layout.steps(name), appendix_parts(experiment)
         for path, job in layout.run_files[name].items():
