@@ -1,6 +1,6 @@
 title: A new environment
 plugins: [gambler.py]
-runs_per_seed: 25
+runs_per_seed: 100
 
 experiments:
   gambler:

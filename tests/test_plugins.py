@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from helpers import PROJECT, TESTBED, agrees, epsilon, experiment_of, mdp, noiseless, run_file, runs_of
+from helpers import PROJECT, TESTBED, agrees, epsilon, mdp, noiseless, run_file, runs_of
 from rltestbed import StudyError, simulate
 from rltestbed.config.reader import read_yaml
 

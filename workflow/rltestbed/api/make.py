@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from rltestbed.agents.algorithm import Algorithm
+from rltestbed.api.arguments import plain
 from rltestbed.config.build import build_environment
 from rltestbed.config.components import known_components
 from rltestbed.core.errors import StudyError
-from rltestbed.core.plugins import file_of
+from rltestbed.core.plugins import blaming_plugins, file_of
 from rltestbed.core.settings import Count, Natural, Settings
 from rltestbed.environments.environment import Bandit, Environment, Mdp
 from rltestbed.simulation import mdp_world
@@ -37,8 +38,11 @@ def make(
     plugins: Iterable = (),
 ) -> TabularEnv:
     """The environment that a function gets in a study, in the first run of this seed, but with no end to the run."""
-    options = _Options.parse({"seed": seed, "horizon": horizon, "max_episode_steps": max_episode_steps})
-    built = build_environment(environment, known_components(plugins))
+    options = _Options.parse(plain({"seed": seed, "horizon": horizon, "max_episode_steps": max_episode_steps}))
+    if not isinstance(environment, dict):
+        raise StudyError('the environment must be a mapping as in a config, such as {"kind": "river_swim"}')
+    with blaming_plugins():
+        built = build_environment(plain(environment, is_problem=True), known_components(plugins))
     if isinstance(built, Bandit) and (horizon or max_episode_steps):
         raise StudyError("horizon and max_episode_steps apply to MDPs only, and this is a bandit")
     limit = options.horizon or options.max_episode_steps or (built.episode_limit() if isinstance(built, Mdp) else 0)

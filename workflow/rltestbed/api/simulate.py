@@ -4,7 +4,6 @@ import io
 import warnings
 from collections.abc import Iterable
 from os import PathLike
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from tqdm import tqdm
 
 from rltestbed.analysis.summarise import summarise
 from rltestbed.analysis.tables import Tables
+from rltestbed.api.arguments import plain
 from rltestbed.config.agents import Entrant
 from rltestbed.config.experiment import Experiment
 from rltestbed.config.study import Source, build_study
@@ -40,10 +40,10 @@ def simulate(
     `plugins` are files or classes. A learner of yours that fails its check gives a warning.
     """
     plugins = [plugins] if isinstance(plugins, str | PathLike | type) else list(plugins)
-    entry = {"environment": _plain(environment, is_problem=True), "agents": _plain(agents)}
-    entry |= {key: _axes(value) if key == "vary" else _plain(value) for key, value in settings.items()}
+    entry = {"environment": plain(environment, is_problem=True), "agents": plain(agents)}
+    entry |= {key: _axes(value) if key == "vary" else plain(value) for key, value in settings.items()}
     try:
-        experiment = build_study(Source({"plugins": _plain(plugins), "experiments": {name: entry}}, {})).experiments[
+        experiment = build_study(Source({"plugins": plain(plugins), "experiments": {name: entry}}, {})).experiments[
             name
         ]
         try_out(experiment)
@@ -74,22 +74,4 @@ def _axes(vary: Any) -> Any:
     if not isinstance(vary, dict):
         return vary
     listed = {key: list(axis) if isinstance(axis, np.ndarray | pd.Series) else axis for key, axis in vary.items()}
-    return _plain(listed, is_problem=True)
-
-
-def _plain(value: Any, is_problem: bool = False) -> Any:
-    """NumPy and pandas values, tuples, ranges and paths, as a config would have them.
-
-    DataFrames and matrices of numbers stay as they are. In a problem, a Series with labels is a mapping.
-    """
-    if isinstance(value, np.ndarray) and value.ndim > 1 and value.dtype.kind in "biuf":
-        return value
-    if is_problem and isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex):
-        value = value.to_dict()
-    if isinstance(value, dict):
-        return {_plain(key): _plain(item, is_problem) for key, item in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [_plain(item, is_problem) for item in value]
-    if isinstance(value, np.ndarray | np.generic | pd.Series | pd.Index):
-        return value.tolist()
-    return str(value) if isinstance(value, PurePath) else value
+    return plain(listed, is_problem=True)

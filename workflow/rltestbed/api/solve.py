@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rltestbed.api.arguments import plain
 from rltestbed.api.given_policy import policy_by_pair
-from rltestbed.api.simulate import _plain
 from rltestbed.config.components import known_components
 from rltestbed.core.errors import StudyError, under
 from rltestbed.core.limits import check_limit
@@ -42,10 +42,10 @@ def solve(
     With `horizon`, episodes end after that many steps, and `discount` defaults to 1.
     With `policy`, the values are that policy's: "uniform", or a table of actions or of their chances, by state.
     """
-    options = _Options.parse(_plain({"discount": discount, "horizon": horizon}))
+    options = _Options.parse(plain({"discount": discount, "horizon": horizon}))
     with blaming_plugins():
         with under("environment"):
-            known = known_components([plugins] if isinstance(plugins, str | PathLike | type) else plugins)
+            known = known_components(plugins)
             mdp = _mdp_of(environment, known)
             table = mdp.whole_table
         if options.discount is None and not options.horizon:
@@ -66,7 +66,7 @@ def solve(
 
 def _mdp_of(entry: Any, known: list[type[Component]]) -> Mdp:
     if isinstance(entry, dict):
-        entry = environment_of(_plain(entry, is_problem=True), known)
+        entry = environment_of(plain(entry, is_problem=True), known)
     if isinstance(entry, Mdp):
         return entry
     if isinstance(entry, Environment):

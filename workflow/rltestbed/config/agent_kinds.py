@@ -15,7 +15,7 @@ from rltestbed.agents.schedule import Schedule
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.files import beside_study
 from rltestbed.core.plugins import adopt, blaming_plugins, load_function
-from rltestbed.core.settings import Component, Name, Natural, Settings, as_typed, canonical, unknown_key
+from rltestbed.core.settings import Component, Name, Natural, Settings, canonical, from_yaml, unknown_key
 from rltestbed.environments.environment import Bandit, Environment
 
 KINDS = "explore", "algorithm", "python"
@@ -64,7 +64,7 @@ def _function(keys: dict, problem: Problem) -> FunctionAgent:
             if not (file and attribute.isidentifier()):
                 raise StudyError(f"must name a file and a function in it, as in my_sarsa.py:train, not '{given}'")
             function, name = load_function(f"{beside_study(file)}:{attribute}"), str(given)
-    arguments = as_typed({key: value for key, value in keys.items() if key not in ("python", "learner")})
+    arguments = from_yaml({key: value for key, value in keys.items() if key not in ("python", "learner")})
     agent = FunctionAgent.model_construct(python=name, function=function, learner_name=learner, arguments=arguments)
     agent.check_arguments()
     return agent

@@ -15,11 +15,11 @@ from rltestbed.config.metrics import METRICS
 from rltestbed.config.tasks import task_of
 from rltestbed.config.vary import EXPERIMENT_KEYS, Axis, Value, axes_of, cases_of, describe, path_of
 from rltestbed.core.digests import PACKAGE
-from rltestbed.core.errors import StudyError, suggest, under
+from rltestbed.core.errors import StudyError, under
 from rltestbed.core.limits import check_limit
 from rltestbed.core.plugins import blaming_plugins
 from rltestbed.core.settings import Component, canonical
-from rltestbed.environments.environment import Environment, Mdp
+from rltestbed.environments.environment import Environment, Mdp, environment_of
 
 WHAT_VARIES = "vary takes the environment's keys, steps, episodes, horizon and discount. An agent takes its own lists."
 
@@ -121,11 +121,7 @@ def _check_ranking(case: Experiment) -> None:
 
 
 def build_environment(entry: dict, known: list[type[Component]]) -> Environment:
-    if "kind" not in entry:
-        raise StudyError(f"'kind' is required. {suggest('', [c.name for c in known if issubclass(c, Environment)])}")
-    with under("kind"):
-        kind = Environment.named(entry["kind"], known)
-    environment = kind.parse({key: value for key, value in entry.items() if key != "kind"})
+    environment = environment_of(entry, known)
     if isinstance(environment, Mdp):
         _ = environment.table  # building it checks it
     return environment

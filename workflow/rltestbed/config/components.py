@@ -2,7 +2,6 @@
 
 import importlib
 import pkgutil
-from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cache
 from os import PathLike
@@ -40,7 +39,7 @@ def built_in() -> list[type[Component]]:
     return list(dict.fromkeys(found))
 
 
-def known_components(plugins: Iterable[Any]) -> list[type[Component]]:
+def known_components(plugins: Any) -> list[type[Component]]:
     """A plug-in is a file, or from Python a class."""
     known = list(built_in())
     for plugin in dict.fromkeys([plugins] if isinstance(plugins, str | PathLike | type) else plugins):
@@ -73,6 +72,8 @@ def _check(cls: type[Component], known: list[type[Component]], where: str) -> No
         raise StudyError(f"{where}: the name '{cls.name}' is taken. Give it another.")
     if issubclass(cls, Algorithm) and cls.converges_to not in ("optimal", None):
         raise StudyError(f'{where}: converges_to must be "optimal" or None')
+    if issubclass(cls, Bandit) and "reward" in vars(cls) and "pull" not in vars(cls) and cls.pull is not Bandit.pull:
+        raise StudyError(f"{where} inherits a `pull` that would never call its `reward`. Define `pull` instead.")
     methods = {name: value for name, value in vars(cls).items() if isinstance(value, FunctionType)}
     if "__init__" in methods:
         raise StudyError(f"{where} needs no __init__. Declare each setting as a field, as in c: float = 1.0")

@@ -20,12 +20,12 @@ def is_null(value: object) -> bool:
     return value is None or (isinstance(value, Plain) and value in ("", "~", "null", "Null", "NULL"))
 
 
-def as_typed(value: Any) -> Any:
+def from_yaml(value: Any) -> Any:
     """For a setting with no declared type: unquoted text, read as YAML would read it."""
     if isinstance(value, dict):
-        return {str(key): as_typed(item) for key, item in value.items()}
+        return {str(key): from_yaml(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [as_typed(item) for item in value]
+        return [from_yaml(item) for item in value]
     if not isinstance(value, Plain):
         return value
     read = yaml.safe_load(value)

@@ -71,10 +71,9 @@ class FunctionSimulation(Simulation):
             )
         if (passed := env.finish()) < protocol.length:
             unit = "episode" if protocol.episodic else "step"
-            raise StudyError(
-                f"{self.agent.python} finished after {counted(passed, unit)}, but a run has {protocol.length:,}. Give it "
-                f"a parameter named `{unit}s`, or set its own length among the agent's keys. It must use the `env` given."
-            )
+            early = f"finished after {counted(passed, unit)}, but a run has {protocol.length:,}"
+            cure = f"Give it a parameter named `{unit}s`, or set its own length among the agent's keys."
+            raise StudyError(f"{self.agent.python} {early}. {cure} It must use the `env` that it is given.")
         table = as_table(returned, self.numbering.states, self.numbering.actions)
         return None if table is None else self.numbering.in_loop_order(table)[None]
 

@@ -51,7 +51,7 @@ class MdpWorld:
         self.keep_score(run, pair)
 
     def draw(self, first: int, count: int, span: int, rng: Random) -> Any:
-        """One of `count` outcomes, by bisection. All pairs halve the same `span`, which spares the processor a guess."""
+        """One of `count` outcomes, by bisection. All pairs halve one `span`, so that the branches are predictable."""
         if span:
             chance = np.int64(rng.bits() >> np.uint64(2))
             while span:
