@@ -4,6 +4,7 @@ import warnings
 
 import gymnasium
 import numpy as np
+import pandas as pd
 import pytest
 from gymnasium.utils.env_checker import check_env
 
@@ -145,3 +146,11 @@ def test_make_gives_a_studys_first_run():
     for _ in range(2):
         changing.reset(seed=1)
         assert [changing.step(1)[1] for _ in range(5)] == [0, 0, 0, 2, 2]
+
+
+def test_a_replay_ends_with_its_rows():
+    env = rltestbed.make({"kind": "data_bandit", "data": pd.DataFrame({"a": [3, 5], "b": [0, 1]}), "replay": True})
+    env.reset()
+    assert [env.step(0)[1], env.step(1)[1]] == [3, 1]
+    with pytest.raises(StudyError, match="only 2 rows"):
+        env.step(0)

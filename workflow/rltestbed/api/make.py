@@ -87,8 +87,16 @@ class _OpenEnv(TabularEnv):
             stops = sorted(t for t in arena.pauses(batch) if t > 0)
 
             def pause(t: int) -> float:
-                bandit.check_length(max([t + 1, *(each + 1 for each in stops)]))  # a replay has a last row
                 arena.pause(batch, t, None)
                 return next((each for each in stops if each > t), np.inf)
 
             self.pause, self.next_pause = pause, next(iter(stops), np.inf)
+
+
+class _Replay(_OpenEnv):
+    """Recorded rewards run out."""
+
+    def step(self, action: Any) -> tuple[int, float, bool, bool, dict]:
+        assert self._arena
+        self._arena.bandit.check_length(int(self._result["t"][0]) + 1)
+        return super().step(action)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from rltestbed.core.settings import as_typed, is_null
+from rltestbed.core.settings import from_yaml, is_null
 from rltestbed.environments.environment import MOVES, Mdp
 from rltestbed.environments.kinds.gridworld import map_rows
 from rltestbed.environments.table import Outcome
@@ -13,7 +13,7 @@ from rltestbed.environments.table import Outcome
 def _options(options: Any) -> Any:
     if isinstance(options, dict) and not is_null(options.get("desc")):
         options = options | {"desc": map_rows(options["desc"])}
-    return as_typed(options)
+    return from_yaml(options)
 
 
 class Source(NamedTuple):
