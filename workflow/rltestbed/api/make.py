@@ -46,9 +46,9 @@ def make(
     if isinstance(built, Bandit) and (horizon or max_episode_steps):
         raise StudyError("horizon and max_episode_steps apply to MDPs only, and this is a bandit")
     limit = options.horizon or options.max_episode_steps or (built.episode_limit() if isinstance(built, Mdp) else 0)
-    return _OpenEnv(
-        built, Protocol(2**62, isinstance(built, Mdp), 1.0, limit, 1, 1.0, 0, options.horizon or 0), options.seed
-    )
+    protocol = Protocol(2**62, isinstance(built, Mdp), 1.0, limit, 1, 1.0, 0, options.horizon or 0)
+    kind = _Replay if isinstance(built, Bandit) and not built.pulls_are_independent() else _OpenEnv
+    return kind(built, protocol, options.seed)
 
 
 class _OpenEnv(TabularEnv):

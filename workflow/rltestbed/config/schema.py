@@ -58,6 +58,7 @@ def json_schema() -> dict[str, Any]:
     found["ExperimentKeys"]["properties"].update(
         environment=environment, agents={"type": "object", "additionalProperties": agent}
     )
+    found["FigureKeys"] = {"anyOf": [{"type": "string"}, found["FigureKeys"]]}
     study = found.pop("StudyKeys")
     study["properties"]["experiments"]["additionalProperties"] = {"$ref": "#/$defs/ExperimentKeys"}
     about = {
