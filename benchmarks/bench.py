@@ -26,7 +26,7 @@ class Bench(NamedTuple):
     quick: bool
     peers: bool
     matching: re.Pattern
-    rlberry: str | None
+    rlberry: Path | None
 
     @classmethod
     def of(cls, options: argparse.Namespace, folder: Path) -> Self:
@@ -38,6 +38,9 @@ class Bench(NamedTuple):
 
     def first_processor(self) -> tuple[str, Variables]:
         return next(iter(self.processors.items()))
+
+    def each_processor(self) -> list[tuple[str, Variables]]:
+        return list(self.processors.items())[: 1 if self.quick else None]
 
     def description(self) -> str:
         machine = f"{psutil.cpu_count()} cores ({get_host_cpu_name()}), {platform.system()}"

@@ -5,6 +5,7 @@ Random numbers come from a hash of a counter, which is quicker than `jax.random`
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -20,12 +21,14 @@ SETTLE_EVERY = 32  # steps. Lazy traces lose (γλ)^-32 of their precision, whic
 
 
 def prepare(workload: Workload) -> list[Work]:
-    """Where there are two forms, each suits some problems, so both are timed."""
+    """On a small table a sweep may beat lazy traces, so there both are timed."""
     if workload.horizon:
         forms: list[Callable] = [partial(psrl, workload)]
     else:
-        model = Arrays(*(jnp.ravel(array) for array in arrays_of(workload)))
-        learners = {"dyna_q": [dyna_q], "sarsa_lambda": [lazy_sarsa_lambda, dense_sarsa_lambda]}
+        arrays = arrays_of(workload)
+        model = Arrays._make([*map(jnp.ravel, arrays[:-1]), arrays.start])
+        dense = [dense_sarsa_lambda] * (len(model.to) < 500)
+        learners = {"dyna_q": [dyna_q], "sarsa_lambda": [lazy_sarsa_lambda, *dense]}
         forms = [partial(form, model, workload) for form in learners[workload.agent["learner"]]]
     return [Work(compiled(form, jnp.uint32(1)), workload.runs * workload.steps, np.asarray) for form in forms]
 
@@ -38,7 +41,7 @@ def uniform(counter: Array) -> Array:
     return (((x ^ x >> 16) >> 9).astype(jnp.int32) + 0.5) / 2**23
 
 
-def get(array: Array, index: Array) -> Array:
+def get(array: Any, index: Array) -> Array:
     return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
@@ -90,7 +93,7 @@ def dyna_q(model: Arrays, workload: Workload, seed: Array) -> Array:
         return q, tried, visited, count, get(model.to, pairs[0]), total + get(model.reward, pairs[0])
 
     lists = (jnp.zeros(runs * size, int) for size in (states, states + 1, 1))
-    first = jnp.zeros(runs * states * 4), *lists, jnp.full(runs, model.start[0]), jnp.zeros(runs)
+    first = jnp.zeros(runs * states * 4), *lists, jnp.full(runs, model.start), jnp.zeros(runs)
     return lax.fori_loop(0, workload.steps, step, first)[-1] / workload.steps
 
 
@@ -145,8 +148,8 @@ def lazy_sarsa_lambda(model: Arrays, workload: Workload, seed: Array) -> Array:
 
         spare = len(model.to)
         settled = {"owed": 0.0, "faded": 1.0, "write": (spare, 0.0, 0.0)}
-        first = {"q": jnp.zeros(spare + 1), "trace": jnp.zeros(spare + 1), "t": 0, "total": 0.0} | settled
-        first["pair"] = 4 * model.start[0] + (4 * uniform(counter)).astype(int)
+        first: dict = {"q": jnp.zeros(spare + 1), "trace": jnp.zeros(spare + 1), "t": 0, "total": 0.0} | settled
+        first["pair"] = 4 * model.start + (4 * uniform(counter)).astype(int)
         return lax.while_loop(lambda run: run["t"] < steps, stretch, first)["total"] / steps
 
     return lax.map(one_run, seed + jnp.arange(workload.runs) * (steps + 1))

@@ -23,25 +23,25 @@ PARTS = {
     "article": "waits",
     "study": "waits",
     "memory": "waits",
-    "cores": "waits",
     "interfaces": "interfaces",
+    "cores": "waits",
     "scale": "waits",
 }
-ON_REQUEST = {"scale"}
+ON_REQUEST = "cores", "scale"
 
 
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}. By default, all but {', '.join(ON_REQUEST)}")
+    add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}. By default, all but {' and '.join(ON_REQUEST)}")
     add("--quick", action="store_true", help="a sample of each part, in about two minutes")
     add(
         "--matching", default="", type=re.compile, metavar="PATTERN", help="only these rows of jobs, agents, interfaces"
     )
-    add("--ours", action="store_true", help="time no peer, and no earlier commit")
+    add("--ours", action="store_true", help="leave out NumPy, JAX, rlberry, the textbook loop and the earlier commit")
     add("--released", default="a7d1038", metavar="REV", help="the commit to compare with (%(default)s)")
-    add("--processor", choices=["native", "avx2"], help="by default, both where the machine has AVX-512")
-    add("--rlberry", metavar="PYTHON", help="an interpreter that has rlberry-scool")
+    add("--processor", choices=["native", "avx2"], help="by default, jobs and the article run on both, given AVX-512")
+    add("--rlberry", metavar="PYTHON", type=Path, help="the path of an interpreter that has rlberry-scool")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part '{min(unknown)}'")

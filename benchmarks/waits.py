@@ -28,12 +28,13 @@ def fastest(folders: dict[str, Folder], interface: str, repeats: int, cold: bool
 
 
 def article(bench: Bench) -> None:
-    found, textbook_runs = {}, 10 if bench.quick else 50
-    for processor, variables in [bench.first_processor()] if bench.quick else bench.processors.items():
+    found: dict[str, dict[str, float]] = {}
+    textbook_runs = 10 if bench.quick else 50
+    for processor, variables in bench.each_processor():
         folders = {commit: Folder(bench, commit, variables) for commit in bench.commits}
         for folder in folders.values():
             folder.holding(folder.default_study(*ARTICLE))
-        for interface in [SNAKEMAKE] if bench.quick else reversed(INTERFACES):  # the last leaves its results
+        for interface in [SNAKEMAKE] if bench.quick or found else reversed(INTERFACES):  # the last leaves its results
             found[f"{interface}, on {processor}"] = fastest(folders, interface, 1 if bench.quick else 2, cold=True)
     rows = [compared(what, seconds) for what, seconds in found.items()]
     note = "From cold. Python draws no figures, and uses one core."
@@ -63,12 +64,11 @@ def textbook_seconds(folder: Folder, runs: int) -> float:
 
 def study(bench: Bench) -> None:
     def rows() -> Iterator[Row]:
-        for processor, variables in [bench.first_processor()] if bench.quick else bench.processors.items():
-            folders = {commit: Folder(bench, commit, variables) for commit in bench.commits}
-            studies = {commit: each.default_study(*["ucb"] * bench.quick) for commit, each in folders.items()}
-            for commit, folder in folders.items():
-                folder.holding(studies[commit])
-            yield compared(f"From cold, on {processor}", fastest(folders, SNAKEMAKE, 1, cold=True))
+        folders = {commit: Folder(bench, commit) for commit in bench.commits}
+        studies = {commit: each.default_study(*["ucb"] * bench.quick) for commit, each in folders.items()}
+        for commit, folder in folders.items():
+            folder.holding(studies[commit])
+        yield compared(f"{SNAKEMAKE}: from cold", fastest(folders, SNAKEMAKE, 1, cold=True))
         for c, interface in enumerate([COMMAND] if bench.quick else [SNAKEMAKE, COMMAND], start=3):
             yield compared(f"{interface}: nothing to do", fastest(folders, interface, 2, cold=False))
             for commit, folder in folders.items():
@@ -76,8 +76,12 @@ def study(bench: Bench) -> None:
                 folder.holding(studies[commit])
             yield compared(f"{interface}: one more agent", fastest(folders, interface, 1, cold=False))
 
-    note = "Each commit runs its own default study, until the report is written. From cold is through Snakemake."
-    table("The default study", note + " Here it is cut to one experiment." * bench.quick, rows())
+    note = "Each commit runs its own default study, until the report is written."
+    table(
+        f"The default study on {bench.first_processor()[0]}",
+        note + " Here it is cut to one experiment." * bench.quick,
+        rows(),
+    )
 
 
 def memory(bench: Bench) -> None:

@@ -97,7 +97,7 @@ def summaries(found: dict[str, list[tuple[Workload, Timings]]]) -> Iterator[Row]
 def large(bench: Bench) -> None:
     def rows() -> Iterator[Row]:
         short_runs = list(workloads.short_runs_on_many_states(10_000))[: 1 if bench.quick else None]
-        for processor, variables in [bench.first_processor()] if bench.quick else bench.processors.items():
+        for processor, variables in bench.each_processor():
             for workload, timings in measured(contenders(bench, variables, bench.commits), short_runs):
                 ms = {name: timing.nanoseconds * workload.steps / 1e6 for name, timing in timings.items()}
                 row = {"Workload": f"{workload.problem}, on {processor}"} | {name: number(ms[name]) for name in ms}
@@ -117,7 +117,7 @@ def agents(bench: Bench) -> None:
     planners = chosen(bench, workloads.planning_agents(), QUICK_AGENTS)
     if bench.quick:
         planners = [workload._replace(steps=workload.steps // 4) for workload in planners]
-    for processor, variables in [bench.first_processor()] if bench.quick else bench.processors.items():
+    for processor, variables in bench.each_processor():
         results = measured(contenders(bench, variables, [OURS], "planning"), planners)
         table(f"Planning and traces on {processor}", note, (row_of(*result) for result in results))
     if bench.matching.search(workloads.UCBVI.name):
@@ -130,7 +130,7 @@ def agents(bench: Bench) -> None:
 
 def ucbvi(bench: Bench) -> Iterator[Row]:
     theirs = rlberry(bench, workloads.UCBVI) if bench.peers else None
-    for processor, variables in bench.processors.items():
+    for processor, variables in bench.each_processor():
         for workload, timings in measured(contenders(bench, variables, [OURS]), [workloads.UCBVI]):
             row, ours = row_of(workload, timings) | {"Workload": f"{workload.name}, on {processor}"}, timings[OURS]
             if theirs:
@@ -146,7 +146,7 @@ def rlberry(bench: Bench, workload: Workload) -> Timing | None:
         return None
     task = {name: array.tolist() for name, array in river(workload.horizon)._asdict().items()}
     task |= {"horizon": workload.horizon, "steps": workload.steps, "runs": 4 if bench.quick else 10}
-    command = [bench.rlberry, Path(__file__).with_name("with_rlberry.py")]
+    command = [bench.rlberry.absolute(), Path(__file__).with_name("with_rlberry.py")]
     printed = subprocess.check_output(command, input=json.dumps(task), text=True, cwd=bench.folder)
     return Timing(*json.loads(printed.splitlines()[-1]))
 

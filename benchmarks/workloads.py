@@ -5,7 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-RULES = {"uniform": {}, "epsilon_greedy": {"epsilon": 0.1}, "softmax": {"temperature": 0.5}, "ucb": {"c": 2.0}}
+RULES: dict[str, dict] = {
+    "uniform": {},
+    "epsilon_greedy": {"epsilon": 0.1},
+    "softmax": {"temperature": 0.5},
+    "ucb": {"c": 2.0},
+}
 EPSILON_GREEDY = {"explore": "epsilon_greedy", "epsilon": 0.1}
 STEP_SIZE = {"step_size": 0.1}
 CLIFF = {"kind": "gridworld", "map": ["." * 12] * 3 + ["S" + "C" * 10 + "G"]}
