@@ -64,7 +64,7 @@ def random_mdp(states: int, actions: int) -> dict:
 def one_step_agents() -> Iterator[Workload]:
     for arms, runs, steps, long in (2, 2000, 1000, 2_000_000), (10, 2000, 1000, 1_000_000), (1000, 50, 3000, 100_000):
         bandit = {"kind": "gaussian_bandit", "arms": arms}
-        for rule, settings in (RULES | {"thompson": {}}).items():
+        for rule, settings in dict(RULES, thompson={}).items():
             for shape in (runs, steps), (1, long):
                 yield Workload(f"{arms:,} arms", bandit, {"explore": rule} | settings, *shape)
     tracker = EPSILON_GREEDY | STEP_SIZE
