@@ -152,7 +152,10 @@ def _load(path: Path, function: str) -> Plugin:
         values = Values(roots, attributes, [module.__name__])
     reads = sorted(f"{kind} {value}" for (kind, _), value in importer.reads.found.items() if kind != "unknown")
     own_code = digest(function, reads, values.digest)
-    plugin = Plugin(module, str(path), values, own_code, _agreed(digest(str(path), function), own_code), importer)
+    # A file that was edited after the plan finds no agreed fingerprint, and so never runs under its old name.
+    on_disk = sorted(str(value) for (kind, _), value in importer.reads.found.items() if kind in ("source", "file"))
+    agreed = _agreed(digest(str(path), function, on_disk), own_code)
+    plugin = Plugin(module, str(path), values, own_code, agreed, importer)
     modules = [module, *importer.modules.values()]
     names = {each.__name__ for each in modules}
     classes = [value for each in modules for value in vars(each).values() if isinstance(value, type)]
