@@ -1,4 +1,4 @@
-# The versions are pinned in pyproject.toml, which uv reads too.
+# The exact versions are the `pinned` extra of pyproject.toml, which `dev` includes and uv reads too.
 name: rltestbed
 channels: [conda-forge, nodefaults]
 dependencies:
