@@ -263,7 +263,7 @@ def test_a_study_of_ones_own_through_the_pipeline(folder, monkeypatch):
         "mine.py": RULE.format(top=top, choice="bonus(ARMS[0])"),
         "helper.py": "def bonus(n):\n    return int(n)",
         "late.py": agent % "int(open('arm.txt').read())",
-        "clock.py": "import time\nNOW = time.time()\n" + agent % "int(NOW < 0)",
+        "clock.py": f"import time\nNOW = time.time()\nopen('starts', 'a+').write('x')\n{agent}" % "int(NOW < 0)",
         "notes.py": "def write(experiment, tables):\n    return open('note.txt').read()",
     }
     write(folder, **files, **{"arms.csv": "arm\n0\n0\n", "arm.txt": "0", "note.txt": "First note."})

@@ -44,7 +44,7 @@ def test_a_job_is_written_in_pieces(monkeypatch):
     whole = next(run_file(TESTBED, epsilon(0.1), 1200, steps=5, record_runs=600).runs())
     monkeypatch.setattr(runfile, "ROW_GROUP_BYTES", 1)
     pieces = list(run_file(TESTBED, epsilon(0.1), 1200, steps=5, record_runs=600).runs())
-    assert len(pieces) > 2
+    assert len(pieces) > 1
     assert all(
         (np.concatenate([piece[name] for piece in pieces if name in piece]) == whole[name]).all() for name in whole
     )

@@ -45,7 +45,7 @@ def identity_of(entry: str, *parts: object, without: Iterable[str] = ()) -> str:
 @lru_cache(maxsize=1000)
 def _built_in(roots: frozenset[tuple[str, str]], words: frozenset[str], without: frozenset[str]) -> str:
     """The search takes a fifth of a second, so its answer is kept beside the compiled code."""
-    key = digest(package_digest(), sys.version, *map(sorted, (roots, words, without)))
+    key = digest(package_digest(), sys.version, sorted(roots), sorted(words), sorted(without))
     path = cache_folder() / f"{key}.reach"
     with suppress(OSError, ValueError):
         found, checksum = path.read_text(encoding="utf-8").split()

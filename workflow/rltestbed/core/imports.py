@@ -113,7 +113,7 @@ class Importer:
 
 def _find(name: str, path: Sequence[str] | None, anywhere: bool = False) -> ModuleSpec | None:
     """`anywhere` also asks the finders through which editable installs are imported."""
-    others = [finder for finder in sys.meta_path if anywhere and "editable" in repr(finder).lower()]
+    others: list[Any] = [finder for finder in sys.meta_path if anywhere and "editable" in repr(finder).lower()]
     specs = [spec for finder in [PathFinder, *others] if (spec := finder.find_spec(name, path))]
     return next((spec for spec in specs if spec.origin), specs[0] if specs else None)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rltestbed.core.digests import PACKAGE, digest, file_digest
 
-_FOLDERS = [sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"), *site.getsitepackages(), PACKAGE]
+_FOLDERS = [sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"), *site.getsitepackages(), str(PACKAGE)]
 _ROOTS = {root for folder in _FOLDERS for root in (Path(folder), Path(folder).resolve())} - {Path(sys.prefix)}
 
 

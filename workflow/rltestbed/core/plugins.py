@@ -153,8 +153,7 @@ def _load(path: Path, function: str) -> Plugin:
     reads = sorted(f"{kind} {value}" for (kind, _), value in importer.reads.found.items() if kind != "unknown")
     own_code = digest(function, reads, values.digest)
     # A file that was edited after the plan finds no agreed fingerprint, and so never runs under its old name.
-    on_disk = sorted(str(value) for (kind, _), value in importer.reads.found.items() if kind in ("source", "file"))
-    agreed = _agreed(digest(str(path), function, on_disk), own_code)
+    agreed = _agreed(digest(str(path), function, importer.reads.inputs()), own_code)
     plugin = Plugin(module, str(path), values, own_code, agreed, importer)
     modules = [module, *importer.modules.values()]
     names = {each.__name__ for each in modules}

@@ -65,7 +65,7 @@ def units_of(module: str) -> dict[str, list[Unit]]:
     path, (_, layer, name, *_) = source_of(module), [*module.split("."), "", ""]
     if not path or layer not in LAYERS or (layer == "core" and name in BOOKKEEPING):
         return {}
-    units = defaultdict(list)
+    units: dict[str, list[Unit]] = defaultdict(list)
     for node in ast.parse(path.read_bytes()).body:
         if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
             continue
@@ -123,7 +123,7 @@ def reached(roots: Iterable[tuple[str, str]], words: Iterable[str] = (), without
     waiting = [unit for module, name in roots for unit in units_of(module).get(name, [])]
     mentioned, without = {"", *words}, set(without)
     found: set[Unit] = set()
-    unmentioned = defaultdict(list)
+    unmentioned: dict[str, list[Unit]] = defaultdict(list)
     while waiting:
         if (unit := waiting.pop()) in found or unit.module in without:
             continue

@@ -21,8 +21,20 @@ MARK = "__reads__"  # in the builtins of users' modules
 PATHS = "file", "source", "listing", "named"  # the kinds of read whose name is a path
 SYSTEM = "/proc/", "/sys/", "/dev/null", "/dev/tty", "/usr/share/", "/etc/"
 # What these read is their own business, and differs with what the process has done before.
-HOUSEKEEPING = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "linecache", "tempfile", "numba.")
-HOUSEKEEPING += ("matplotlib.font_manager", "matplotlib.backends", "ctypes", "platform", "rltestbed.core.", "zoneinfo")
+HOUSEKEEPING = (
+    "importlib._bootstrap",
+    "_frozen_importlib",
+    "importlib.metadata",
+    "linecache",
+    "tempfile",
+    "numba.",
+    "matplotlib.font_manager",
+    "matplotlib.backends",
+    "ctypes",
+    "platform",
+    "rltestbed.core.",
+    "zoneinfo",
+)
 UNKNOWABLE = "subprocess.Popen", "os.system", "socket.connect"
 EVENTS = {"open", "os.listdir", "os.scandir", "os.rename", "sqlite3.connect", *UNKNOWABLE}
 
@@ -39,6 +51,11 @@ class Reads:
     def add(self, kind: str, name: str) -> None:
         if (kind, name) not in self.found and name not in self.written:
             self.found[kind, name] = current(kind, name)
+
+    def inputs(self) -> list[str]:
+        """The contents of the files that were read and not written, which every process should find alike."""
+        files = {name: value for (kind, name), value in self.found.items() if kind in ("source", "file")}
+        return sorted(str(files[name]) for name in files.keys() - self.written if Path(name).is_file())
 
     def add_named(self, strings: Iterable[str], folders: Iterable[Path]) -> None:
         """Files that these strings could name, as what C code opens is not reported. `*` or `{}` match anything."""
@@ -139,6 +156,8 @@ def _audit(event: str, arguments: tuple) -> None:
         reads.written.add(path)
     else:
         reads.add("file", path)
+        if event == "open" and arguments[2] & os.O_RDWR:
+            reads.written.add(path)
 
 
 class _Environ(type(os.environ)):  # type: ignore[misc]
