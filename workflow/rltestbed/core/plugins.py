@@ -8,6 +8,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -137,8 +139,9 @@ def load_plugin(path: Path, function: str = "") -> Plugin:
 
 
 def _load(path: Path, function: str) -> Plugin:
-    module, importer = ModuleType(f"plugin_{digest(str(path), function)}"), Importer(path.parent)
-    module.__file__ = str(path)
+    name = f"plugin_{digest(str(path), function)}"
+    module = module_from_spec(ModuleSpec(name, SourceFileLoader(name, str(path)), origin=str(path)))
+    module.__file__, importer = str(path), Importer(path.parent)
     sys.modules[module.__name__] = module
     with importer.active():
         with blaming_plugins(), _as_script(path):
