@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from rltestbed.core.errors import StudyError, suggest, under
 from rltestbed.core.files import study_in
-from rltestbed.core.settings import one_or_many
 
 if TYPE_CHECKING:
     from rltestbed.api.solve import Solution
@@ -60,6 +59,7 @@ def _solution(options: argparse.Namespace) -> "Solution":
     from rltestbed.api.solve import solve
     from rltestbed.config.reader import read_yaml
     from rltestbed.config.study import Source
+    from rltestbed.core.settings import one_or_many
 
     problem, settings = options.problem, options.rest
     if "=" in problem and not Path(problem).exists():

@@ -45,9 +45,9 @@ def known_components(plugins: Any) -> list[type[Component]]:
     for plugin in dict.fromkeys([plugins] if isinstance(plugins, str | PathLike | type) else plugins):
         if isinstance(plugin, type):
             adopt(plugin)
-            found, where = [plugin] * issubclass(plugin, Component), file_of(plugin)
+            found, where = [plugin] * issubclass(plugin, Component), str(file_of(plugin))
         else:
-            found, where = _defined_in(load_plugin(Path(plugin)).module), plugin
+            found, where = _defined_in(load_plugin(Path(plugin)).module), str(plugin)
         own = [cls for cls in found if file_of(cls) and "name" in vars(cls)]
         if not own:
             raise StudyError(f'{where} defines no {FAMILIES} that has a name, as in name = "mine"')
