@@ -1,8 +1,6 @@
 """`rltestbed run` and `rltestbed prune`."""
 
-import argparse
 import gc
-import os
 import re
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -11,6 +9,7 @@ from typing import Any
 
 from rltestbed.cli.init import CONFIG
 from rltestbed.core.errors import StudyError
+from rltestbed.pipeline.options import plain_options
 from rltestbed.pipeline.paths import PROJECT
 
 SLURM = re.compile(r"(--profile|--executor|-e)[ =](\S*/)?slurm/?( |$)")
@@ -39,7 +38,7 @@ def run(configfile: Path | None, directory: Path | None, profile: str, for_snake
     if not {"-h", "--help", "--version"} & set(for_snakemake):
         if not (configfile or file.exists() or any(each.startswith("configfile=") for each in for_snakemake)):
             raise StudyError(f"there is no {file} here. Write one with: rltestbed init")
-        if profile == "default" and not directory and (plain := _plain_options(for_snakemake)):
+        if profile == "default" and not directory and (plain := plain_options(for_snakemake)):
             if not _start_early(file, plain.config, plain.cores):
                 return
         elif configfile:
@@ -61,21 +60,6 @@ def run(configfile: Path | None, directory: Path | None, profile: str, for_snake
         "--configfile": configfile,
     }
     snakemake([*for_snakemake, *(f"{option}={value}" for option, value in own.items() if value)])
-
-
-def _plain_options(arguments: list[str]) -> argparse.Namespace | None:
-    """The options of a run that asks for the whole study, in the usual way. Any other is for Snakemake to read."""
-    parser, cores = (
-        argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False),
-        os.cpu_count() or 1,
-    )
-    parser.add_argument("--cores", "-c", default=cores, type=lambda text: cores if text == "all" else int(text))
-    parser.add_argument("--config", "-C", nargs="*", default=[])
-    try:
-        options, others = parser.parse_known_args(arguments)
-    except argparse.ArgumentError:
-        return None
-    return None if others or os.environ.get("SNAKEMAKE_PROFILE") else options
 
 
 def _start_early(file: Path, settings: list[str], cores: int) -> bool:

@@ -19,6 +19,7 @@ from rltestbed.core.files import atomic, write_text
 from rltestbed.core.plugins import follow_run
 from rltestbed.pipeline import resources
 from rltestbed.pipeline.layout import Layout
+from rltestbed.pipeline.options import plain_options
 from rltestbed.pipeline.receipts import Step
 from rltestbed.pipeline.runner import Runner
 from rltestbed.pipeline.source import overrides_of, read_source
@@ -52,6 +53,9 @@ class Pipeline:
                 self._prepare()
 
     def targets(self) -> list[str]:
+        """With nothing to do, none: Snakemake would take longer to find that out than all the rest."""
+        if not (self.in_job or self.is_module or self.runner.plan.outdated) and self._is_plain_command:
+            return []
         return [*self.layout.everything(), str(self.reports[-1].report)]
 
     def trigger(self, step: Step) -> list[str]:
@@ -172,6 +176,13 @@ class Pipeline:
         os.environ.update(SAME_ORDER | {self.snapshot_variable: str(snapshot)})
         if not self.is_module:
             self.workflow.config_settings.configfiles = []  # or each job's Snakemake would parse them again
+
+    @property
+    def _is_plain_command(self) -> bool:
+        command, *arguments = sys.argv
+        forces = self.workflow.dag_settings.forceall or self.workflow.dag_settings.forcerun  # as a profile might
+        plain = plain_options(arguments, "-s", "--snakefile", "--configfile")
+        return Path(command).stem == "snakemake" and bool(plain) and not forces
 
     @property
     def _executing(self) -> bool:

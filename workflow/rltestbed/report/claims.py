@@ -1,9 +1,9 @@
 """An experiment's claims. Each is worded once: among the findings, or else in its section."""
 
 from collections import Counter
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from rltestbed.config.claims import Claim
 from rltestbed.config.vary import describe
 from rltestbed.report.markdown import folded, link, listed, sentence, table, text
 from rltestbed.report.results import Results
@@ -20,13 +20,12 @@ class Test(NamedTuple):
 
 
 class Claims:
-    def __init__(self, cases: list[Results]) -> None:
+    def __init__(self, cases: list[Results], written: list[Claim]) -> None:
         self.tests: dict[str, list[Test]] = {}  # by the claim's words. Under `vary`, a test for each case
-        self.worded: set[str] = set()  # those that the config gives a text
+        self.worded = list(dict.fromkeys(claim.text for claim in written if claim.text))  # in the config's order
         for case in cases:
-            for row, claim in zip_longest(case.tables.claims.itertuples(), case.experiment.claims):
+            for row in case.tables.claims.itertuples():
                 self.tests.setdefault(row.claim, []).append(Test(row, describe(case.experiment.varied)))
-                self.worded |= {row.claim} if claim and claim.text else set()
         self.verdicts = {words: _overall(tests) for words, tests in self.tests.items()}
 
     def having(self, verdict: str) -> list[str]:
@@ -34,8 +33,7 @@ class Claims:
 
     def leading(self) -> list[str]:
         """The first claims with a text of their own, if they hold, say what was learned."""
-        first = [words for words in self.tests if words in self.worded][:LEADING]
-        return [words for words in first if self.verdicts[words] == "holds"]
+        return [words for words in self.worded[:LEADING] if self.verdicts.get(words) == "holds"]
 
     def doubted(self) -> list[str]:
         return [words for verdict in DOUBTS for words in self.having(verdict)[:MOST_DOUBTS]]

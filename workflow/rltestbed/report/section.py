@@ -35,7 +35,7 @@ def tables_needed(experiment: Experiment) -> list[str]:
 
 def write_section(experiment: Experiment, tables: Tables) -> Section:
     cases, appendix = cases_of(experiment, tables), _appendix(experiment, tables)
-    claims, warnings = Claims(cases), _merged(cases, checks.warnings)
+    claims, warnings = Claims(cases, experiment.claims), _merged(cases, checks.warnings)
     leading = [] if appendix["finding"] else claims.leading()
     learned = appendix["finding"] or as_findings(leading) or answers.brief_answer(cases)
     figure, *more_figures = [_figure(name, experiment) for name in figures_of(experiment)] or [""]
