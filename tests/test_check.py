@@ -97,6 +97,7 @@ def test_a_caution_does_not_fail(caution, edit, tmp_path):
     [
         ("constant step size", update("Q[s][a] += random.uniform(0.1, 0.5) * (target - Q[s][a])")),
         ("changes some rewards", ("N[s][a] += 1", "if terminated:\n                r = -1")),
+        ("changes some rewards", ("N[s][a] += 1", "r = r / 10 - 0.01")),
         ("a way of its own", ("done = terminated", "s2 = s2 * 2 % 15; done = terminated")),
         ("Q never changed", ("alpha=0.1", "alpha=0")),
         ("discount of 0", ("gamma=0.9", "gamma=0")),

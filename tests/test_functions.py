@@ -154,3 +154,32 @@ def test_a_replay_ends_with_its_rows():
     assert [env.step(0)[1], env.step(1)[1]] == [3, 1]
     with pytest.raises(StudyError, match="only 2 rows"):
         env.step(0)
+
+
+@pytest.mark.parametrize("source", ["global", "generator", "space"])
+def test_a_seed_of_its_own_does_not_make_the_runs_alike(source):
+    def train(env):
+        np.random.seed(42)
+        env.action_space.seed(42)
+        draws = {"global": np.random.randint, "generator": np.random.default_rng(seed=42).integers}
+        env.reset()
+        while True:
+            env.step(draws[source](2) if source in draws else env.action_space.sample())
+
+    seeder = np.random.seed
+    regrets = runs_of(noiseless(1, 0), {"python": train}, 200, steps=20)["regret"]
+    assert agrees(regrets, 10)
+    assert agrees(np.square(regrets - 10), 5)  # the variance of 20 fair tosses
+    assert np.random.seed is seeder
+
+
+def test_what_carries_over_is_refused_even_if_it_shows_only_late():
+    calls = []
+
+    def train(env):
+        calls.append(env.reset())
+        for t in range(10**9):
+            env.step(t > 300 and len(calls) > 1)
+
+    with pytest.raises(StudyError, match="does not repeat"):
+        runs_of(noiseless(1, 0), {"python": train}, 2, steps=400)

@@ -271,3 +271,31 @@ def test_a_mistake_in_an_algorithm(plugin, old, new, words):
 
 def test_prioritised_sweeping_needs_less_experience_than_dyna():
     assert example("prioritised_sweeping", "maze").claims.verdict.tolist() == ["holds", "holds"]
+
+
+ORDINARY = """\
+from rltestbed import Rule
+
+class First(Rule):
+    def choose(self, state, rng):
+        return 0
+
+class Mine(First):
+    name = "mine"
+    side: str = "left"
+
+    @staticmethod
+    def other(arm):
+        return 1 - arm
+
+    def choose(self, state, rng):
+        return self.other(0) if self.side == "right" else 0
+"""
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_text_settings_and_static_methods(plugin, compiled):
+    files = plugin(ORDINARY if compiled else ORDINARY.replace("other(0)", "other(super().choose(state, rng))"))
+    for side, regret in ("left", 0), ("right", 10):
+        agent = {"explore": "mine", "side": side}
+        assert runs_of(noiseless(1, 0), agent, steps=10, plugins=files, compiled=compiled)["regret"] == regret

@@ -10,6 +10,10 @@ import numpy as np
 from rltestbed.agents.algorithm import Algorithm, Problem
 from rltestbed.core.errors import StudyError, suggest
 
+CURE = (
+    "Give it a `seed` or an `rng` parameter, and draw from that: np.random.default_rng() with no seed differs each "
+    "time. Make its table inside it, as a global one carries over from run to run."
+)
 FILLED_IN = "episodes", "steps", "discount", "seed", "rng"
 
 
@@ -24,6 +28,10 @@ class FunctionAgent(Algorithm):
         known = zip(FILLED_IN, (episodes, steps, discount, seed, np.random.default_rng([seed, 1])), strict=True)
         filled = {name: value for name, value in known if name in self._parameters()}
         return self.function(env, **filled | copy.deepcopy(self.arguments))
+
+    def is_given(self, name: str) -> bool:
+        """Whether this parameter is filled in for it."""
+        return name in self._parameters() and name not in self.arguments
 
     def check_arguments(self) -> None:
         parameters = self._parameters()

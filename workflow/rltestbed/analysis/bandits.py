@@ -48,6 +48,7 @@ class BanditTables:
         best, random = means_at(self.bandit, times)
         lines = [Line("best_reward", "", "reward", times, best), Line("random_reward", "", "reward", times, random)]
         lines += [Line("lai_robbins_rate", "", "regret", times, rate * np.log(times))] if rate else []
+        lines = lines if self.bandit.pulls_are_independent() else []  # a replay's rows need not pay their means
         set_references(
             tables, self.experiment, [*self._ceilings(), Reference("lai_robbins_rate", rate or np.nan)], lines
         )

@@ -1,6 +1,7 @@
 """A test of its own for each learner of the user's. docs/verdicts.md gives the methods and their limits."""
 
 import io
+import math
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
@@ -49,13 +50,13 @@ def _check(setup: Setup) -> Check:
 def _test(setup: Setup) -> Check:
     """Imports come late, so that an experiment with nothing to check waits for none of them."""
     if isinstance(setup.agent, FunctionAgent):
-        return _check_function(setup.agent)
+        return _check_function(setup.agent, setup.protocol.discount)
     from rltestbed.analysis.trials import check_algorithm, check_learner
 
     return check_learner(setup) if isinstance(setup.agent, Agent) else check_algorithm(setup)
 
 
-def _check_function(agent: FunctionAgent) -> Check:
+def _check_function(agent: FunctionAgent, discount: float) -> Check:
     if agent.learner_name is None:
         return Check("untested", "It does not say what it is meant to be. Add a key such as learner: sarsa.")
     from rltestbed.checking.check import check
@@ -64,4 +65,8 @@ def _check_function(agent: FunctionAgent) -> Check:
         return agent.call(env, episodes=2000, steps=20_000, discount=0.9, seed=0)
 
     result = check(train, learner=agent.learner_name)
-    return Check(result.verdict, result.summary)
+    own = None if agent.is_given("discount") else result.measured.get("discount")
+    if own is None or math.isclose(own, discount, abs_tol=1e-3):
+        return Check(result.verdict, result.summary)
+    differs = f"Its own discount is {own:.3g} and the experiment's {discount:g}, so its Q-values will not match."
+    return Check(result.verdict, f"{result.summary.rstrip('.')}. {differs}")

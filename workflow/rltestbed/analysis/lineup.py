@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from rltestbed.agents.schedule import Schedule
 from rltestbed.analysis.comparisons import Contest
 from rltestbed.config.agents import show
 from rltestbed.config.looks import line_label, panels_of, shared_looks
@@ -16,7 +17,7 @@ def lineup(contest: Contest) -> pd.DataFrame:
         line, group_look = line_label(experiment, entrant), looks[entrant.group_label]
         names = {"agent": entrant.name, "label": entrant.label}
         names |= {"group": entrant.group, "group_label": entrant.group_label}
-        settings = {key: show(value) for key, value in (entrant.agent.settings() | entrant.swept).items()}
+        settings = {key: _cell(value) for key, value in (entrant.agent.settings() | entrant.swept).items()}
         figures = {
             "swept": " ".join(entrant.swept),
             "shown": entrant in contenders and line in facets,
@@ -30,4 +31,12 @@ def lineup(contest: Contest) -> pd.DataFrame:
         }
         rows.append(settings | names | figures)
     table = pd.DataFrame(rows)
+    for key in table.columns[table.dtypes == "object"]:  # a number for only some agents, so text for all
+        table[key] = table[key].map(show, na_action="ignore")
     return table[list(dict.fromkeys([*names, *table.columns]))]
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, Schedule) and not value.varies:
+        return value.start
+    return value if type(value) in (int, float) else show(value)

@@ -139,7 +139,9 @@ def _with_values(table: pd.DataFrame, values: pd.DataFrame) -> pd.DataFrame:
 def _rows_of(table: pd.DataFrame, varied: dict[str, Any]) -> pd.DataFrame:
     values = {f"varied_{key}" if f"varied_{key}" in table else key: value for key, value in varied.items()}
     chosen = np.logical_and.reduce([table[column] == value for column, value in values.items()])
-    return table[chosen].drop(columns=list(values)).reset_index(drop=True)
+    rows = table[chosen].drop(columns=list(values)).reset_index(drop=True)
+    others = [name for name in rows if name.startswith("mean ") and rows[name].isna().all()]  # other cases' arms
+    return rows.drop(columns=[*others, *(f"q {name.removeprefix('mean ')}" for name in others)])
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

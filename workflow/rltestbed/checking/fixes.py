@@ -99,10 +99,10 @@ def _end_test(source: Source) -> Placed:
 
 
 def changed_reward(source: Source) -> Statement | None:
-    """Where the loop gives some steps a reward of its own."""
+    """Where the loop shapes or scales the reward."""
     reward = source.loop_names.get("reward")
     changes = [each for each in source.in_scope_of(source.step) if reward in each.writes and each is not source.step]
-    return next((each for each in changes if each.conditions or isinstance(each.value, ast.IfExp)), None)
+    return next((each for each in changes if source.table not in each.reads), None)
 
 
 def old_gym(stack: list[tuple[str, int]]) -> list[Finding]:

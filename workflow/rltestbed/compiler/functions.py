@@ -115,9 +115,15 @@ def make_compilable(function: FunctionType) -> None:
         if isinstance(callee, FunctionType) and callee not in _compilable:
             file = callee.__code__.co_filename
             if is_users_file(file) or Path(file).is_relative_to(PACKAGE):
-                _compilable.add(callee)
-                _register(callee)
+                function_type(callee)
                 make_compilable(callee)
+
+
+def function_type(function: Any) -> types.Type:
+    if function not in _compilable:
+        _compilable.add(function)
+        _register(function)
+    return cpu_target.typing_context.resolve_value_type(function)
 
 
 def _named_in(function: FunctionType) -> Iterator[object]:

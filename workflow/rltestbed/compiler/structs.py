@@ -20,7 +20,7 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import register_model
 from numba.np.arrayobj import make_array, populate_array
 
-from rltestbed.compiler.functions import emit_call, make_compilable, signature_of
+from rltestbed.compiler.functions import emit_call, function_type, make_compilable, signature_of
 from rltestbed.compiler.views import View, load, make_view, store
 from rltestbed.core.instructions import checking
 from rltestbed.core.misuse import missing, returns_nothing, why_not_assignable
@@ -71,6 +71,8 @@ class StructAttributes(AttributeTemplate):
             return struct.type_of(struct.fields[name])
         if isinstance(method := inspect.getattr_static(struct.layout.owner, name, None), FunctionType):
             return types.BoundFunction(_method_template(method, struct), struct)
+        if isinstance(method, staticmethod):
+            return function_type(method.__func__)
         raise TypingError(missing(struct.layout, name))
 
 
@@ -83,7 +85,9 @@ def _address(builder: Any, struct: Struct, value: Any, name: str, word: int = 0)
 def _get(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> Any:
     if name in struct.constants:
         constant = struct.constants[name]
-        return context.get_constant(context.typing_context.resolve_value_type(constant), constant)
+        return context.get_constant_generic(builder, context.typing_context.resolve_value_type(constant), constant)
+    if name not in struct.fields:  # a static method, which its type already names
+        return context.get_dummy_value()
     field, address = struct.fields[name], _address(builder, struct, value, name)
     kind, tag = struct.type_of(field), f"{struct.name}.{name}"
     if field.kind == "record":

@@ -88,7 +88,12 @@ def entrants_of(
         raise StudyError("the list is empty", *empty)
     for values in itertools.product(*axes.values()):
         point = _with_values(keys, dict(zip(axes, values, strict=True)))
-        agent = build(point)
+        try:
+            agent = build(point)
+        except StudyError as error:
+            hint = ". A list sweeps, so put one value that is a list inside another: [[1, 2]]"
+            wants_list = error.keys in axes and error.message.startswith("must be a list")
+            raise StudyError(error.message + hint * wants_list, *error.keys) from None
         swept = {".".join(path): _setting(agent, *path) for path in axes}
         name = " ".join([group, *(f"{key}={show(value).replace(' ', '')}" for key, value in swept.items())])
         if name in entrants:

@@ -5,8 +5,10 @@ from rltestbed.core.records import Layout
 
 
 def missing(layout: Layout, name: str) -> str:
+    if name in getattr(layout.owner, "model_fields", ()):
+        return f"the setting '{name}' cannot be read here, as it is not a number, a list of them, text or a schedule."
     known = [*(field.name for field in layout.fields), *dict(layout.constants), *vars(layout.owner)]
-    hint = suggest(name, [each for each in known if not each.startswith("_")])
+    hint = suggest(name, [each for each in known if not each.startswith(("_", "model_")) and each != name])
     return f"{layout.owner.__name__} has no number or method '{name}'. {hint}"
 
 

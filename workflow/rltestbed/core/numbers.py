@@ -22,7 +22,8 @@ def estimate(mean: float, low: float, high: float, share: bool = False, digits: 
     middle, least, most, margin = (_written(each, decimals, share) for each in (mean, low, high, half_width))
     if margin == _written(0, decimals, share):
         return number(mean, half_width, share, digits, scale)
-    if abs((low + high) / 2 - mean) > half_width / 4:
+    misleads = (mean - half_width < 0 <= low) or (share and high <= 1 < mean + half_width)
+    if misleads or abs((low + high) / 2 - mean) > half_width / 4:
         return f"{middle} ({least} to {most})"
     return f"{middle} ± {margin}"
 

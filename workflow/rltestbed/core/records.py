@@ -172,6 +172,8 @@ def pack(settings: Settings, clock: np.ndarray | None = None, **more: Any) -> Re
     for name, value in values.items():
         if isinstance(value, int | float) and (name in owner.__class_vars__ or isinstance(members.get(name), flag)):
             constants[name] = value
+        elif isinstance(value, str | None) and name in owner.model_fields and file_of(owner):
+            constants[name] = value and str(value)
         elif isinstance(value, Settings):
             fields[name] = pack(value, clock)
         elif is_numeric(value):

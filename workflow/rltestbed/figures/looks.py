@@ -10,6 +10,7 @@ from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 
 from rltestbed.config.looks import LINES_PER_PANEL
+from rltestbed.core.errors import StudyError
 from rltestbed.figures.style import INK
 
 # The first six are Okabe and Ito's colour-blind-safe set.
@@ -64,6 +65,8 @@ def distinct(numbers: Iterable[int]) -> list[int]:
 
 def avoiding_given_colours(agents: pd.DataFrame) -> pd.DataFrame:
     """An agent whose colour the user gave to another takes a free look."""
+    if "color" not in agents:
+        raise StudyError("these tables are from an earlier release. Run the study again, and then load them.")
     given = {to_hex(colour).upper() for colour in agents.color.unique() if colour}
     taken, used = [i for i, colour in enumerate(COLOURS) if colour in given], {*agents.look, *agents.group_look}
     moved = dict(zip(taken, (number for number in count() if number not in {*used, *taken}), strict=False))

@@ -142,7 +142,7 @@ class Runner:
     def _say_kept(self, files: list[Path]) -> None:
         if files:
             shown = ", ".join(map(str, files[:3])) + (f" and {len(files) - 3} more" if files[3:] else "")
-            self.terminal.say(f"Edited outputs are written again. Your versions are kept: {shown}")
+            self.terminal.say(f"Outputs that may have been edited are written again. The old ones are kept: {shown}")
 
     def _say_failed_checks(self, experiment: str) -> None:
         path = self.layout.table_folder(experiment) / "checks.csv"

@@ -101,7 +101,9 @@ def _left_out(results: Results) -> str:
     agents = [agent for agent in results.contenders if not math.isfinite(results.mean(agent, results.main))]
     if not agents or len(agents) == len(results.contenders):
         return ""
-    return f"That leaves out {listed(map(results.name, agents), most=4)}, with no finite mean."
+    applies = any((agent, results.main) in results.scores for agent in agents)
+    reason = "with no finite mean" if applies else "to which this metric does not apply"
+    return f"That leaves out {listed(map(results.name, agents), most=4)}, {reason}."
 
 
 def _other_winner(results: Results) -> str:

@@ -147,7 +147,9 @@ def _optimism(results: Results) -> Iterator[str]:
 def _policies(results: Results) -> Iterator[str]:
     values = {"the optimal policy": "optimal_value", "random play": "random_value"}
     known = [f"{number(value)} for {who}" for who in values if (value := results.reference(values[who])) is not None]
-    yield f"With the discount and no cut-off, the exact value from the start is {listed(known)}."
+    horizon = results.experiment.protocol.horizon
+    limit = f"a horizon of {horizon:,}" if horizon else "no cut-off"
+    yield f"With the discount and {limit}, the exact value from the start is {listed(known)}."
     agents, q_values = results.contenders[:MOST_ROWS], results.tables.q_values
     undeclared = set(q_values.agent[q_values.reason == "no declared limit"]) if len(q_values) else set()
     if judged := [agent for agent in agents if agent in undeclared and (agent, "greedy_value") in results.scores]:

@@ -26,6 +26,7 @@ class Claims:
         for case in cases:
             for row in case.tables.claims.itertuples():
                 self.tests.setdefault(row.claim, []).append(Test(row, describe(case.experiment.varied)))
+        self.cases = len(cases)
         self.verdicts = {words: _overall(tests) for words, tests in self.tests.items()}
 
     def having(self, verdict: str) -> list[str]:
@@ -34,6 +35,15 @@ class Claims:
     def leading(self) -> list[str]:
         """The first claims with a text of their own, if they hold, say what was learned."""
         return [words for words in self.worded[:LEADING] if self.verdicts.get(words) == "holds"]
+
+    def as_findings(self, claims: list[str]) -> str:
+        """A claim that was tested in only some cases says which."""
+        stated = []
+        for words in claims:
+            places = [test.where for test in self.tests[words]]
+            confined = len(places) < self.cases and not all(place.split(" = ")[-1] in words for place in places)
+            stated.append(f"{words.rstrip('.')} (at {listed(places, most=3)})" if confined else words)
+        return " ".join(text(sentence(words)) for words in stated)
 
     def doubted(self) -> list[str]:
         return [words for verdict in DOUBTS for words in self.having(verdict)[:MOST_DOUBTS]]
@@ -67,10 +77,6 @@ class Claims:
         return text(f"“{words}”" + (f" (measured: {measured})" if len(tests) == 1 and len(measured) <= SHORT else ""))
 
 
-def as_findings(claims: list[str]) -> str:
-    return " ".join(text(sentence(words)) for words in claims)
-
-
 def tally(counts: Counter) -> str:
     """As in “3 hold, 1 fails and 1 is undecided”."""
     verbs = {"holds": ("holds", "hold"), "fails": ("fails", "fail"), "undecided": ("is undecided", "are undecided")}
@@ -85,4 +91,4 @@ def _overall(tests: list[Test]) -> str:
 def _opening_words(words: str) -> str:
     """Enough to tell which finding is meant."""
     split = words.split()
-    return " ".join(split[: min(4, len(split) // 2)]) + "…"
+    return words if len(split) <= 2 else " ".join(split[: min(4, len(split) - 1)]) + "…"

@@ -8,12 +8,14 @@ from typing import NamedTuple
 from rltestbed.config.agents import show
 from rltestbed.config.metrics import METRICS
 from rltestbed.core.numbers import number
+from rltestbed.environments.environment import Bandit
 from rltestbed.report.answers import lead, why_undecided
 from rltestbed.report.markdown import blocks, listed, table, text
 from rltestbed.report.results import MOST_ROWS, Results
 
 SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_METRICS = 12, 6, 3
 YARDSTICKS = {"best": "Best possible", "random": "Random play"}
+OF_A_REPLAY = {"best": "Best arm, over all rows", "random": "Random play, over all rows"}  # an agent may beat it
 
 
 class Winning(str):
@@ -59,7 +61,9 @@ def ranking(results: Results, metrics: list[str], for_a_paper: bool = False) -> 
     for agent in results.ranked(results.main)[: None if for_a_paper else SHOWN_ROWS]:
         cells = (_cell(results, agent, each, for_a_paper or each == results.main, int(for_a_paper)) for each in metrics)
         rows.append([results.entrants[agent].label, *cells])
-    for player, title in YARDSTICKS.items():
+    bandit = results.experiment.environment
+    is_replay = isinstance(bandit, Bandit) and not bandit.pulls_are_independent()
+    for player, title in (OF_A_REPLAY if is_replay else YARDSTICKS).items():
         if results.yardstick(player, results.main) is not None:
             rows.append([title, *(_yardstick(results, player, metric) for metric in metrics)])
     return Scores(["Agent", *(METRICS[metric].title for metric in metrics)], rows)

@@ -13,7 +13,7 @@ from rltestbed.core.errors import StudyError
 from rltestbed.core.plugins import blaming_plugins, load_plugin
 from rltestbed.figures.catalogue import caption
 from rltestbed.report import answers, checks, observations, scores, setup
-from rltestbed.report.claims import Claims, as_findings
+from rltestbed.report.claims import Claims
 from rltestbed.report.markdown import blocks, folded, link, listed, text
 from rltestbed.report.results import Results, cases_of
 
@@ -37,7 +37,7 @@ def write_section(experiment: Experiment, tables: Tables) -> Section:
     cases, appendix = cases_of(experiment, tables), _appendix(experiment, tables)
     claims, warnings = Claims(cases, experiment.claims), _merged(cases, checks.warnings)
     leading = [] if appendix["finding"] else claims.leading()
-    learned = appendix["finding"] or as_findings(leading) or answers.brief_answer(cases)
+    learned = appendix["finding"] or claims.as_findings(leading) or answers.brief_answer(cases)
     figure, *more_figures = [_figure(name, experiment) for name in figures_of(experiment)] or [""]
     question, answer, table = text(experiment.keys.description or ""), _answer(cases), scores.compact_table(cases)
     verdicts = _merged(cases, lambda case: filter(None, [checks.summary(case)]))

@@ -2,20 +2,22 @@
 
 import io
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rltestbed.agents.function import FunctionAgent
+from rltestbed.agents.function import CURE, FunctionAgent
 from rltestbed.checking.tables import as_table
 from rltestbed.core.errors import StudyError
 from rltestbed.core.numbers import counted
 from rltestbed.core.plugins import file_of
-from rltestbed.simulation.arena import Batch
+from rltestbed.simulation.arena import Arena, Batch
 from rltestbed.simulation.batch import Simulation
 from rltestbed.simulation.gym_env import CUT_SHORT, TabularEnv
+from rltestbed.simulation.job import Job
 from rltestbed.simulation.numbering import numbering_of
 from rltestbed.simulation.runfile import Columns
 
@@ -50,22 +52,31 @@ class RecordingEnv(TabularEnv):
 class FunctionSimulation(Simulation):
     agent: FunctionAgent
 
+    def __init__(self, job: Job, make_arena: Callable[[Job], Arena]) -> None:
+        super().__init__(job, make_arena(job))
+        self.twin = partial(FunctionSimulation, job, make_arena)
+        self.numbering = numbering_of(self.setup.environment, self.protocol.horizon)
+
     def batches(self) -> Iterator[Columns]:
-        self.numbering, have_tables = numbering_of(self.setup.environment, self.protocol.horizon), set()
-        for run in range(self.protocol.runs):
-            batch = self.new_batch(run, 1)
-            q = self._play(batch)
-            have_tables.add(q is not None)
-            if len(have_tables) > 1:
+        yield (first := self._run(0))
+        for run in range(1, self.protocol.runs):
+            if ("q" in (columns := self._run(run))) != ("q" in first):
                 cure = "Let it run for exactly the `episodes` or `steps` that it is given."
                 raise StudyError(f"{self.agent.python} returns its table in only some runs. {cure}")
-            yield self.columns(batch, q)
+            yield columns
+        again = self.twin()._run(0)  # what carries over between runs may show only late in one, where no trial looks
+        if not all(np.array_equal(values, again.get(name, ()), equal_nan=True) for name, values in first.items()):
+            raise StudyError(f"{self.agent.python}: a run does not repeat. {CURE}")
+
+    def _run(self, run: int) -> Columns:
+        batch = self.new_batch(run, 1)
+        return self.columns(batch, self._play(batch))
 
     def _play(self, batch: Batch) -> np.ndarray | None:
         protocol, env = self.protocol, self._environment(batch)
         seed, returned = int(batch.runs["agent_rng"]["counter"][0]) >> 33, None
         steps = protocol.length * (protocol.cut_off if protocol.episodic else 1)
-        with _seeded(seed), _quiet(self.setup.compiled), suppress(RunIsOver):
+        with _seeded(seed, env), _quiet(self.setup.compiled), suppress(RunIsOver):
             returned = self.agent.call(
                 env, episodes=protocol.length, steps=steps, discount=protocol.discount, seed=seed
             )
@@ -95,13 +106,35 @@ class FunctionSimulation(Simulation):
 
 
 @contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """The global generators, which are then put back as the caller had them."""
+def _seeded(seed: int, env: RecordingEnv) -> Iterator[None]:
+    """Seed the global generators, and later put them back as the caller had them.
+
+    A seed that the function sets itself is mixed with the run's, or `np.random.seed(42)` would make all runs alike.
+    """
+
+    def mixed(seeder: Callable) -> Callable:
+        def seed_with(*own: Any, **named: Any) -> Any:
+            given, *rest = *own, *named.values(), None
+            if not isinstance(given, int | np.integer):
+                return seeder(*own, **named)
+            return seeder(int(np.random.SeedSequence([seed, abs(int(given))]).generate_state(1)[0]), *rest[:-1])
+
+        return seed_with
+
     before = random.getstate(), np.random.get_state()
     random.seed(seed)
     np.random.seed(seed)
     try:
-        yield
+        with ExitStack() as stack:
+            for owner, name in (
+                (random, "seed"),
+                (np.random, "seed"),
+                (np.random, "default_rng"),
+                (env.action_space, "seed"),
+            ):
+                stack.callback(setattr, owner, name, usual := getattr(owner, name))
+                setattr(owner, name, mixed(usual))
+            yield
     finally:
         random.setstate(before[0])
         np.random.set_state(before[1])

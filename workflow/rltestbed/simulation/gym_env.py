@@ -73,6 +73,9 @@ class TabularEnv(gymnasium.Env):
             self.next_pause = self.pause(t)
         return observation, reward, ended == 1, cut_off == 1, info
 
+    def render(self) -> None:
+        """There is nothing to draw, and a loop that asks should not fail."""
+
     def _command(self, command: int) -> None:
         self._interact(command)
         if (t := _read_result(self._bytes)[4]) == self.next_pause:

@@ -29,7 +29,7 @@ def simulation_of(job: Job) -> Simulation:
     if isinstance(job.setup.agent, FunctionAgent):
         from rltestbed.simulation.functions import FunctionSimulation  # the others need not wait for Gymnasium
 
-        return FunctionSimulation(job, arena_of(job))
+        return FunctionSimulation(job, arena_of)
     return LoopSimulation(job, arena_of(job))
 
 

@@ -3,15 +3,10 @@
 import io
 from dataclasses import replace
 
-from rltestbed.agents.function import FunctionAgent
+from rltestbed.agents.function import CURE, FunctionAgent
 from rltestbed.core.errors import StudyError
 from rltestbed.simulation.job import Job, Setup
 from rltestbed.simulation.run import run_job
-
-FUNCTIONS_CURE = (
-    "Give it a `seed` or an `rng` parameter, and draw from that: np.random.default_rng() with no seed differs each "
-    "time. Make its table inside it, as a global one carries over from run to run."
-)
 
 
 def try_briefly(setup: Setup) -> None:
@@ -20,5 +15,5 @@ def try_briefly(setup: Setup) -> None:
     for output in outputs:
         run_job(Job(replace(setup, protocol=brief), seed=0), output)
     if outputs[0].getvalue() != outputs[1].getvalue():
-        cure = FUNCTIONS_CURE if isinstance(setup.agent, FunctionAgent) else "Draw from `rng`, not np.random."
+        cure = CURE if isinstance(setup.agent, FunctionAgent) else "Draw from `rng`, not np.random."
         raise StudyError(f"{' or '.join(setup.plugin_files())}: a run does not repeat. {cure}")

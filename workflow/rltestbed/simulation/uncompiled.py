@@ -78,8 +78,12 @@ _refusal = cache(why_not_assignable)
 def _class_of(layout: Layout) -> type[Record]:
     owner, members = layout.owner, dict[str, Any](layout.constants)
     for name in dir(owner):
-        if not name.startswith("__") and isinstance(method := inspect.getattr_static(owner, name), FunctionType):
+        method = None if name.startswith("__") else inspect.getattr_static(owner, name)
+        if isinstance(method, FunctionType):
             members[name] = _procedure(method) if returns_nothing(owner, name) else method
+        elif isinstance(method, staticmethod | classmethod):
+            members[name] = staticmethod(getattr(owner, name))
+    members["__class__"] = property(lambda self: owner)  # so that super() works
     for name in (field.name for field in layout.fields if field.kind == "number"):
         members[name] = property(lambda self, name=name: self._numbers[name])  # type: ignore[misc]
     return type(owner.__name__, (Record,), members | {"_layout": layout})

@@ -99,7 +99,8 @@ with settings_may_hide_methods():
 
         def describe(self) -> str:
             verb = "replayed row by row" if self.replay else "drawn"
-            return f"rewards {verb} from the {len(self.values):,} values in {self._source()}"
+            caveat = ". Regret is by each arm's mean over all its rows, played or not" if self.replay else ""
+            return f"rewards {verb} from the {len(self.values):,} values in {self._source()}{caveat}"
 
         def _source(self) -> str:
             return str(self.data) if isinstance(self.data, str | PathLike) else "a table"
