@@ -20,10 +20,14 @@ def largest(values: np.ndarray) -> float:
 
 
 def total(values: np.ndarray) -> float:
-    result = -0.0
-    for i in range(len(values)):
-        result += values[i]
-    return result
+    """A long row is summed in four parts, so that an addition need not wait for the one before."""
+    a = b = c = d = -0.0
+    fours = len(values) // 4 if len(values) >= LONG_ROW else 0
+    for i in range(fours):
+        a, b, c, d = a + values[4 * i], b + values[4 * i + 1], c + values[4 * i + 2], d + values[4 * i + 3]
+    for i in range(4 * fours, len(values)):
+        a += values[i]
+    return (a + b) + (c + d)
 
 
 def normalise(weights: np.ndarray, out: np.ndarray) -> None:
