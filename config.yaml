@@ -242,7 +242,7 @@ experiments:
       optimistic: {<<: *far_optimistic, step_size: 0.5, initial_value: *small}
     claims:
       - {text: "At depth 20, ε-greedy has stopped finding the treasure", agent: eps, where: {size: 20}, below: 0.1}
-      - {text: Optimism still finds it there, agent: optimistic, where: {size: 20}, above: 0.8}
+      - {text: Optimism still finds it at depth 20, agent: optimistic, where: {size: 20}, above: 0.8}
       - {text: Softmax has stopped finding it too, agent: softmax, where: {size: 20}, below: 0.1}
       - {text: "At depth 5, ε-greedy finds it", agent: eps, where: {size: 5}, above: 0.1}
 
