@@ -1,7 +1,12 @@
+import gc
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+# Both spare time: idle BLAS threads spin on the other worker's core, and collections would visit all that is imported.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+gc.set_threshold(100_000)
 
 settings.register_profile(
     "quick", max_examples=25, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)

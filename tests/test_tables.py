@@ -89,7 +89,7 @@ def test_an_agent_with_no_q_table_gets_the_other_metrics():
     claims = [{"agent": "a", "beats": "mine", "metric": "q_error", **when} for when in ({}, {"at": 3})]
     claims.append({"agent": "b", "beats": "mine"})
     tables = simulate(
-        TWO_DOORS, agents, episodes=30, discount=1, seeds=1, runs_per_seed=30, claims=claims, record_runs=1
+        TWO_DOORS, agents, episodes=30, discount=1, seeds=1, runs_per_seed=300, claims=claims, record_runs=1
     )
     for table in tables.summary, tables.curves:
         assert not table["mean"].isna().any()

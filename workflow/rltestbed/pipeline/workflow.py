@@ -20,7 +20,7 @@ from rltestbed.core.plugins import follow_run
 from rltestbed.pipeline import resources
 from rltestbed.pipeline.layout import Layout
 from rltestbed.pipeline.options import plain_options
-from rltestbed.pipeline.receipts import Step
+from rltestbed.pipeline.receipts import MANIFEST, Step
 from rltestbed.pipeline.runner import Runner
 from rltestbed.pipeline.source import overrides_of, read_source
 from rltestbed.pipeline.worker import run_script
@@ -53,9 +53,9 @@ class Pipeline:
                 self._prepare()
 
     def targets(self) -> list[str]:
-        """With nothing to do, none: Snakemake would take longer to find that out than all the rest."""
+        """With nothing to do, a file that no rule makes: Snakemake would take long to go through all the others."""
         if not (self.in_job or self.is_module or self.runner.plan.outdated) and self._is_plain_command:
-            return []
+            return [str(self.layout.root / MANIFEST)]
         return [*self.layout.everything(), str(self.reports[-1].report)]
 
     def trigger(self, step: Step) -> list[str]:
@@ -180,9 +180,7 @@ class Pipeline:
     @property
     def _is_plain_command(self) -> bool:
         command, *arguments = sys.argv
-        forces = self.workflow.dag_settings.forceall or self.workflow.dag_settings.forcerun  # as a profile might
-        plain = plain_options(arguments, "-s", "--snakefile", "--configfile")
-        return Path(command).stem == "snakemake" and bool(plain) and not forces
+        return Path(command).stem == "snakemake" and bool(plain_options(arguments, "-s", "--snakefile", "--configfile"))
 
     @property
     def _executing(self) -> bool:
