@@ -180,7 +180,8 @@ class Pipeline:
     @property
     def _is_plain_command(self) -> bool:
         command, *arguments = sys.argv
-        return Path(command).stem == "snakemake" and bool(plain_options(arguments, "-s", "--snakefile", "--configfile"))
+        is_snakemake = "snakemake" in (Path(command).stem, Path(command).parent.name)  # the latter with python -m
+        return is_snakemake and bool(plain_options(arguments, "-s", "--snakefile", "--configfile"))
 
     @property
     def _executing(self) -> bool:
