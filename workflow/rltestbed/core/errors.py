@@ -25,6 +25,11 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(choices[:20]) or 'nothing'}{', ...' if len(choices) > 20 else ''}."
 
 
+def unrepeatable(culprits: Iterable[str], cure: str = "Draw from `rng`, not from np.random or random.") -> StudyError:
+    """The error for users' code that gives other numbers from the same seed."""
+    return StudyError(f"{' or '.join(culprits)}: a run does not repeat. {cure}")
+
+
 @contextmanager
 def under(*keys: object) -> Iterator[None]:
     """Say under which keys of the config an error from this block belongs."""

@@ -76,6 +76,11 @@ def file_of(code: object) -> str | None:
     return plugin.file if (plugin := plugin_of(code)) else None
 
 
+def files_of(*code: object) -> list[str]:
+    """The users' files among those that these classes or functions came from."""
+    return sorted({file for each in code if (file := file_of(each))})
+
+
 def code_of(code: object) -> str:
     """A fingerprint of all that is behind a class or function, error messages included, by which to cache it."""
     if plugin := plugin_of(code):

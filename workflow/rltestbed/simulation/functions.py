@@ -11,9 +11,9 @@ import numpy as np
 
 from rltestbed.agents.function import CURE, FunctionAgent
 from rltestbed.checking.tables import as_table
-from rltestbed.core.errors import StudyError
+from rltestbed.core.errors import StudyError, unrepeatable
 from rltestbed.core.numbers import counted
-from rltestbed.core.plugins import file_of
+from rltestbed.core.plugins import files_of
 from rltestbed.simulation.arena import Arena, Batch
 from rltestbed.simulation.batch import Simulation
 from rltestbed.simulation.gym_env import CUT_SHORT, TabularEnv
@@ -66,7 +66,7 @@ class FunctionSimulation(Simulation):
             yield columns
         again = self.twin()._run(0)  # what carries over between runs may show only late in one, where no trial looks
         if not all(np.array_equal(values, again.get(name, ()), equal_nan=True) for name, values in first.items()):
-            raise StudyError(f"{self.agent.python}: a run does not repeat. {CURE}")
+            raise unrepeatable([self.agent.python], CURE)
 
     def _run(self, run: int) -> Columns:
         batch = self.new_batch(run, 1)
@@ -90,7 +90,7 @@ class FunctionSimulation(Simulation):
 
     def _environment(self, batch: Batch) -> RecordingEnv:
         parts = {"world": self.arena.world, "runs": batch.runs, "points": self.points}
-        files = list(filter(None, [file_of(type(self.setup.environment))])) if self.setup.problem.is_bandit else []
+        files = files_of(type(self.setup.environment)) if self.setup.problem.is_bandit else []
         env, stops = (
             RecordingEnv(self.numbering, parts, files, self.setup.compiled or not files),
             iter(self.stops(batch)),

@@ -4,7 +4,7 @@ import io
 from dataclasses import replace
 
 from rltestbed.agents.function import CURE, FunctionAgent
-from rltestbed.core.errors import StudyError
+from rltestbed.core.errors import unrepeatable
 from rltestbed.simulation.job import Job, Setup
 from rltestbed.simulation.run import run_job
 
@@ -15,5 +15,5 @@ def try_briefly(setup: Setup) -> None:
     for output in outputs:
         run_job(Job(replace(setup, protocol=brief), seed=0), output)
     if outputs[0].getvalue() != outputs[1].getvalue():
-        cure = CURE if isinstance(setup.agent, FunctionAgent) else "Draw from `rng`, not np.random."
-        raise StudyError(f"{' or '.join(setup.plugin_files())}: a run does not repeat. {cure}")
+        files = setup.plugin_files()
+        raise unrepeatable(files, CURE) if isinstance(setup.agent, FunctionAgent) else unrepeatable(files)
