@@ -21,7 +21,7 @@ for number, covered in enumerate(pipeline.reports):
         name:
             "full_report" if number else "report"
         input:
-            layout.files(*layout.experiment_steps),
+            pipeline.needed(layout.files(*layout.experiment_steps)),
             layout.files(layout.report_step) if number else [],
             lambda wildcards, step=covered.report_step: pipeline.trigger(step),
         output:

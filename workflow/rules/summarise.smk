@@ -5,7 +5,7 @@ for number, experiment in enumerate(layout.study.experiments):
         name:
             f"summarise_{experiment if experiment.isidentifier() else number}"
         input:
-            list(layout.run_files[experiment]),
+            pipeline.needed(layout.run_files[experiment]),
             lambda wildcards, step=layout.steps(experiment)["tables"]: pipeline.trigger(step),
         output:
             layout.tables(experiment),

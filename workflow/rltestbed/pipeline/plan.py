@@ -41,6 +41,7 @@ class Plan:
         untidy = self.leftovers or self.manifest.outdated != self.left_behind
         if untidy or not self.outdated.isdisjoint(layout.experiment_steps):
             self.outdated.update(each.report_step for each in self.reports)
+        self.to_write = {*self.runs, *map(str, layout.files(*self.outdated))}
 
     def _is_current(self, step: Step) -> bool:
         receipt = self.receipts.get(step.receipt)

@@ -13,7 +13,8 @@ from rltestbed.pipeline.layout import Layout
 
 def provenance(layout: Layout) -> dict:
     study = layout.study
-    packages = sorted((package.name.lower(), package.version) for package in distributions())
+    metadata = (package.metadata for package in distributions())
+    packages = sorted((each["Name"].lower(), each["Version"]) for each in metadata)
     return {
         "study_file": study.source.file.name if study.source.file else None,
         "plugins": study.source.overrides.get("plugins", study.source.data.get("plugins", [])),

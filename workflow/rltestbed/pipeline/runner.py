@@ -29,6 +29,8 @@ from rltestbed.pipeline.worker import load_scripts, load_simulation, run_script
 from rltestbed.pipeline.workers import Workers
 from rltestbed.simulation.job import Setup
 
+FEW_FIGURES = 3  # one worker draws this many before a second could import Matplotlib and draw one
+
 
 class Runner:
     prepared: ClassVar["Runner | None"] = None  # by `rltestbed run`, before it imports Snakemake
@@ -38,6 +40,7 @@ class Runner:
             self.study = build_study(source)
             self.layout = Layout(self.study)
             self.plan = Plan(self.layout)
+        self.figures_to_draw = sum(step.files[0].startswith("figures/") for step in self.plan.outdated)
         self.terminal = Terminal()
         self.workers = Workers(self.layout, self.terminal.say_once)
         self.lock: BaseFileLock | None = None
@@ -57,8 +60,7 @@ class Runner:
         if path := next(iter(plan.runs), None):
             workers.prepare(load_simulation, Path(path).parts[-3], path, scripts=("simulate",))
         if len(workers.workers) < cores:
-            draws = any(name.startswith("figures/") for step in plan.outdated for name in step.files)
-            scripts = ("summarise", "describe", "report", *["plot"] * draws)
+            scripts = ("summarise", "describe", "report", *(["plot"] if self.figures_to_draw else []))
             workers.prepare(load_scripts, *scripts, scripts=scripts)
 
     def try_out(self, patience: float | None = None) -> None:
@@ -106,7 +108,8 @@ class Runner:
             experiment = self.study.experiments[arguments[0]]
             setups = [jobs[0].setup for jobs in experiment.jobs.values() if script == "summarise"]
             plugin = _plugin_in(experiment.name, setups, appendix=users_appendix(experiment))
-        self.workers.run(run_script, script, log, *arguments, script=script, plugin=plugin)
+        wait = 0.5 if script == "plot" and self.figures_to_draw <= FEW_FIGURES else 0
+        self.workers.run(run_script, script, log, *arguments, script=script, plugin=plugin, wait=wait)
 
     def stop(self) -> None:
         self.workers.stop()

@@ -1,4 +1,4 @@
-"""Warm processes, so that no job pays for starting Python and Numba. One that dies takes only its own job with it."""
+"""Long-lived processes, so that no job pays for starting Python. One that dies fails only its own job."""
 
 import os
 import pickle
@@ -27,7 +27,7 @@ class Worker:
         command, pipe = [sys.executable, "-c", START, *sys.path], subprocess.PIPE
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | ONE_THREAD | SAME_ORDER)
         self.unsent: list[object] = [(layout.study.source, layout.report_step.key)]
-        self.scripts: set[str] = set()  # those whose imports it has paid for
+        self.scripts: set[str] = set()  # those that it has imported
         self.busy = False
         self.plugin = ""  # the user's code that it is running
 
@@ -59,9 +59,14 @@ class Workers:
         self.workers: list[Worker] = []
         self.change = threading.Condition()
 
-    def run(self, function: Callable, *arguments: object, script: str, plugin: str = "") -> None:
-        """Call `function(layout, *arguments)` in a worker, if possible in one that has run `script` before."""
-        worker = self._take(script)
+    def run(self, function: Callable, *arguments: object, script: str, plugin: str = "", wait: float = 0) -> None:
+        """Call `function(layout, *arguments)` in a worker.
+
+        One that has already imported `script` is preferred. If that one is busy, it is given `wait` seconds.
+        """
+        with self.change:
+            self.change.wait_for(lambda: self.stopped or not self._only_in_busy_workers(script), wait)
+            worker = self._take(script)
         worker.plugin = plugin
         notice = threading.Timer(SECONDS_BEFORE_NOTICE, self.say, [f"Still running {plugin}. Ctrl-C stops it."])
         if plugin:
@@ -87,7 +92,7 @@ class Workers:
         return sorted({worker.plugin for worker in self.workers if worker.plugin})
 
     def stop(self) -> None:
-        """They hold nothing, and would take a second to leave by themselves."""
+        """Workers are killed: they have nothing to save, and a normal exit is slow."""
         with self.change:
             self.stopped = True
             for worker in self.workers:
@@ -95,6 +100,9 @@ class Workers:
             for worker in self.workers:
                 worker.process.wait()
             self.change.notify_all()
+
+    def _only_in_busy_workers(self, script: str) -> bool:
+        return {worker.busy for worker in self.workers if script in worker.scripts} == {True}
 
     def _take(self, *scripts: str) -> Worker:
         with self.change:
@@ -114,4 +122,4 @@ class Workers:
     def _give_back(self, worker: Worker) -> None:
         with self.change:
             worker.busy, worker.plugin = False, ""
-            self.change.notify()
+            self.change.notify_all()

@@ -6,7 +6,7 @@ import os
 import pickle
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +39,7 @@ class Pipeline:
         self.in_job = not workflow.is_main_process  # on a cluster, or without force-use-threads
         self.snapshot_variable = f"RLTESTBED_STUDY_{digest(repr(config) if self.is_module else '')}"
         self.started = self.ended = False
+        self.is_plain = not (self.in_job or self.is_module) and (bool(Runner.prepared) or _is_plain_command())
         with _explaining():
             if self.in_job:
                 follow_run()
@@ -53,10 +54,15 @@ class Pipeline:
                 self._prepare()
 
     def targets(self) -> list[str]:
-        """With nothing to do, a file that no rule makes: Snakemake would take long to go through all the others."""
-        if not (self.in_job or self.is_module or self.runner.plan.outdated) and self._is_plain_command:
-            return [str(self.layout.root / MANIFEST)]
-        return [*self.layout.everything(), str(self.reports[-1].report)]
+        """With nothing to do, a file that no rule makes."""
+        return self.needed([*self.layout.everything(), self.reports[-1].report]) or [str(self.layout.root / MANIFEST)]
+
+    def needed(self, files: Iterable[Path | str]) -> list[str]:
+        """A plain run shows Snakemake only the files to be written, as it is slow to go through all the others.
+
+        An option such as --forceall or --dag needs every one.
+        """
+        return [file for file in map(str, files) if not self.is_plain or file in self.runner.plan.to_write]
 
     def trigger(self, step: Step) -> list[str]:
         """An input that is newer than a step's files if they are out of date, which time stamps cannot tell."""
@@ -178,12 +184,6 @@ class Pipeline:
             self.workflow.config_settings.configfiles = []  # or each job's Snakemake would parse them again
 
     @property
-    def _is_plain_command(self) -> bool:
-        command, *arguments = sys.argv
-        is_snakemake = "snakemake" in (Path(command).stem, Path(command).parent.name)  # the latter with python -m
-        return is_snakemake and bool(plain_options(arguments, "-s", "--snakefile", "--configfile"))
-
-    @property
     def _executing(self) -> bool:
         workflow = self.workflow
         return not self.in_job and workflow.scheduler is not None and not (workflow.dryrun or workflow.touch)
@@ -194,8 +194,8 @@ class Pipeline:
 
     @cached_property
     def _newest_file(self) -> str:
-        plan, path = self.runner.plan, Path(".snakemake", "rltestbed", digest(str(self.layout.root.resolve())))
-        files = [*self.layout.files(*plan.outdated), *map(Path, plan.runs)]
+        path = Path(".snakemake", "rltestbed", digest(str(self.layout.root.resolve())))
+        files = map(Path, self.runner.plan.to_write)
         newest = max([time.time(), *(file.stat().st_mtime + 1 for file in files if file.exists())])
         write_text(path, os.urandom(8).hex())  # Snakemake excuses a newer file whose contents are the same
         os.utime(path, (newest, newest))
@@ -214,6 +214,12 @@ class Pipeline:
             cure = "If a plug-in or a data file changed while the study ran, run it again."
             raise StudyError(f"{path} is not part of the study. {cure}")
         return jobs[path].setup
+
+
+def _is_plain_command() -> bool:
+    command, *arguments = sys.argv
+    is_snakemake = "snakemake" in (Path(command).stem, Path(command).parent.name)  # the latter with python -m
+    return is_snakemake and bool(plain_options(arguments, "-s", "--snakefile", "--configfile"))
 
 
 @contextmanager
