@@ -33,9 +33,14 @@ def bandit(steps=10, **more):
     return {"environment": TESTBED, "steps": steps, "agents": {"eps": epsilon(0.1)}, "figures": [], **more}
 
 
-def runner_of(experiments, *settings):
+def save(experiments):
     study = {"seeds": 1, "runs_per_seed": 3, "experiments": copy.deepcopy(experiments)}
     Path("config.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
+
+
+def runner_of(experiments, *settings):
+    if experiments:
+        save(experiments)
     return Runner(read_source([], overrides_of(settings)))
 
 
@@ -69,6 +74,7 @@ RUNS = st.tuples(
 )
 
 
+@pytest.mark.filterwarnings("ignore:the study has changed")
 def test_after_any_sequence_of_runs_all_that_is_shown_equals_a_clean_run():
     clean = {}
 
@@ -109,9 +115,41 @@ def test_only_leaves_an_outdated_experiment_alone_and_shows_it_nowhere(capsys):
     after = outputs()
     assert all(after[name] == before[name] for name in before if "/b/" in name)
     assert not {"report.md", "report.html", "tables/summary.csv"} & set(after)
-    assert list(rltestbed.load()) == ["a"]
+    with pytest.warns(UserWarning, match="results for b, which are left out"):
+        assert list(rltestbed.load()) == ["a"]
     assert run({"a": bandit(), "b": bandit()}) == ["summarise", "describe", "report"]
     assert outputs() == before
+
+
+def test_load_gives_no_numbers_that_the_study_no_longer_describes():
+    def lengths(*arguments, **options):
+        return {name: tables.curves.t.max() for name, tables in rltestbed.load(*arguments, **options).items()}
+
+    Path("arms.csv").write_text("x,y\n0,1\n")
+    study = {"a": bandit(10), "b": bandit(11, environment={"kind": "data_bandit", "data": "arms.csv"})}
+    run(study, "seeds=2")
+    study["a"]["title"] = "Only words"
+    save(study)
+    assert lengths() == {"a": 10, "b": 11}
+
+    study["a"]["steps"] = 12
+    save(study)
+    with pytest.warns(UserWarning, match="results for a, which are left out"):
+        assert lengths() == {"b": 11}
+    Path("arms.csv").write_text("x,y\n1,0\n")
+    with pytest.raises(rltestbed.StudyError, match=r"has changed since .* a, b\. Run it again"):
+        rltestbed.load()
+    assert lengths(allow_outdated=True) == {"a": 10, "b": 11}
+    for place in "results-before", "alone/results", "other/results":
+        shutil.copytree(RESULTS, place)
+        Path("other").mkdir(exist_ok=True)
+        Path("other/config.yaml").write_text("experiments: {c: {}}")
+        assert lengths(place) == {"a": 10, "b": 11}
+
+    run(study, "seeds=2")
+    Path("config.yaml").write_text(Path("config.yaml").read_text().replace("seeds: 1", "seeds: 2"))
+    assert run(None) == ["report"]  # no table changes, but the manifest must
+    assert lengths() == {"a": 12, "b": 11}
 
 
 def test_only_what_an_edit_can_reach_is_made_again():

@@ -41,6 +41,8 @@ def clear(plan: Plan) -> list[Path]:
     remove_unfinished(root)
     Manifest(  # files are listed before they are written, so that a crash leaves none unaccounted for
         study=Path(os.path.relpath(file.resolve(), root.resolve())).as_posix() if file else None,
+        folder=root.resolve().name,
+        definitions=plan.definitions,
         files=sorted(plan.published | set(manifest.files) - names),
         checksums={name: value for name, value in manifest.checksums.items() if name not in names},
         outdated=plan.left_behind,

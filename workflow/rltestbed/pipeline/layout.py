@@ -12,12 +12,11 @@ from rltestbed.config.study import Study
 from rltestbed.core.digests import digest, package_digest
 from rltestbed.core.plugins import Plugin, load_plugin, plugin_of
 from rltestbed.environments.environment import Mdp
+from rltestbed.pipeline.definitions import WORDS
 from rltestbed.pipeline.fonts import fonts_of
 from rltestbed.pipeline.paths import PACKAGE, SCRIPTS
 from rltestbed.pipeline.receipts import STATE, Step, checksum
 from rltestbed.simulation.job import Job
-
-WORDS = {"title", "description", "part"}  # keys of an experiment that reach no table and no figure
 
 
 class Layout:

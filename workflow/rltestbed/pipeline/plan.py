@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rltestbed.core.errors import StudyError
 from rltestbed.core.identity import reads_changed
+from rltestbed.pipeline.definitions import definitions
 from rltestbed.pipeline.layout import Layout, appendix_parts
 from rltestbed.pipeline.receipts import PUBLISHED, Manifest, Step, checksum, experiment_of, not_ours, read_receipts
 
@@ -38,8 +39,10 @@ class Plan:
         for name in chosen:
             if not self.runs.keys().isdisjoint(layout.run_files[name]):
                 self.outdated.add(layout.steps(name)["tables"])
-        untidy = self.leftovers or self.manifest.outdated != self.left_behind
-        if untidy or not self.outdated.isdisjoint(layout.experiment_steps):
+        self.definitions, manifest = definitions(layout.study.source), self.manifest
+        recorded = manifest.folder, manifest.definitions, manifest.outdated
+        manifest_is_current = recorded == (self.root.resolve().name, self.definitions, self.left_behind)
+        if self.leftovers or not manifest_is_current or not self.outdated.isdisjoint(layout.experiment_steps):
             self.outdated.update(each.report_step for each in self.reports)
         self.to_write = {*self.runs, *map(str, layout.files(*self.outdated))}
 
@@ -74,9 +77,8 @@ def _read_what_has_changed(layout: Layout) -> tuple[set[str], set[Step]]:
 
 def refuse_another_study(layout: Layout) -> None:
     root, file = layout.root, layout.study.source.file
-    study = Manifest.read(root).study
-    owner = (root.resolve() / study).resolve() if study else None
-    if owner and owner.exists() and owner != (file and file.resolve()):
+    owner = Manifest.read(root).study_file(root)
+    if owner and owner != (file and file.resolve()):
         advice = f"Give {file or 'this study'} another `output`, or delete that folder."
         raise StudyError(f"{root} holds the results of {os.path.relpath(owner)}. {advice}")
 

@@ -1,6 +1,5 @@
 """The records of an output folder: a receipt for each finished step, and a manifest of the pipeline's files."""
 
-import hashlib
 import json
 import re
 from contextlib import suppress
@@ -8,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from rltestbed.core.digests import file_digest
 from rltestbed.core.errors import StudyError
 from rltestbed.core.files import write_text
 
@@ -29,8 +29,8 @@ class Receipt(NamedTuple):
 
 
 def checksum(file: Path) -> str | None:
-    with suppress(FileNotFoundError), file.open("rb") as contents:
-        return hashlib.file_digest(contents, "sha256").hexdigest()[:16]
+    with suppress(FileNotFoundError):
+        return file_digest(file)
     return None
 
 
@@ -57,6 +57,8 @@ class Manifest:
     """It is committed with the report, so that a clone, which has no receipts, knows which files are the pipeline's."""
 
     study: str | None = None  # the file that the folder belongs to
+    folder: str | None = None  # its own name, which tells it from a copy beside it
+    definitions: dict[str, str] = field(default_factory=dict)  # a fingerprint of each experiment in that file
     files: list[str] = field(default_factory=list)  # those with fixed names, which a user's file could also have
     checksums: dict[str, str] = field(default_factory=dict)  # of the kinds of file that are committed
     outdated: list[str] = field(default_factory=list)  # experiments that have changed, and that `only` left out
@@ -70,6 +72,10 @@ class Manifest:
             return cls()
         except (ValueError, KeyError, TypeError):
             raise not_ours(root / MANIFEST) from None
+
+    def study_file(self, root: Path) -> Path | None:
+        """If it still exists."""
+        return file if self.study and (file := (root.resolve() / self.study).resolve()).exists() else None
 
     def write(self, root: Path) -> None:
         write_text(root / MANIFEST, json.dumps(asdict(self), indent=1) + "\n")
