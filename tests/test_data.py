@@ -152,6 +152,9 @@ def test_clicks_in_any_layout(saved, text, keys):
     [
         (CLICKS + "4,1", {}, "row 8: it is the total"),
         (CLICKS + "Total,", {}, "row 8: 'Total'"),
+        (",a,b\n1,1,0\n2,1,1\nTotal,2,1\nAverage,1,0.5", {}, "row 4: 'Total' is a summary"),
+        ("day,a,b\nMon,1,0\nTue,1,1\nMean:,1,0.5", {"arms": ["a", "b"]}, "row 4: 'Mean:' is a summary"),
+        ("a,b,Average\n1,0,0.5", {}, "'Average' does not look like an arm"),
         (CLICKS[9:], {}, "Add a header"),
         ("round,a,b\n1,0,1", {}, "'round' does not look like an arm"),
         ("ad,click\nred,1", {}, "for a log name two columns"),
@@ -167,6 +170,13 @@ def test_clicks_in_any_layout(saved, text, keys):
 def test_what_could_be_misread_as_arms_is_refused(saved, text, keys, words):
     with pytest.raises(StudyError, match=words):
         DataBandit.parse({"data": saved(text), **keys})
+
+
+def test_a_data_frames_row_of_means_is_refused():
+    frame = pd.DataFrame({"a": [1.0, 0.0], "b": [1.0, 1.0]})
+    frame.loc["mean"] = frame.mean()
+    with pytest.raises(StudyError, match="'mean' is a summary"):
+        DataBandit.parse({"data": frame})
 
 
 def test_the_contents_count_in_the_identity_and_the_names_do_not(saved):

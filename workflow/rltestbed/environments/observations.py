@@ -14,7 +14,8 @@ NOT_AN_ARM = re.compile(
     r"(.*_)?(id|index|row|step|round|trial|time|timestamp|date|day|week|year|user|visitor|total)|t|"
 )
 BESIDE = re.compile(r"(note|remark|comment)s?|date|time|timestamp")  # as text, these are passed over
-SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|average|mean", re.IGNORECASE)
+SUMMARY = re.compile(r"((grand |sub)?totals?|sum|average|avg|mean):?", re.IGNORECASE)
+IS_SUMMARY = "is a summary, not an observation. Remove the row."
 CHOOSE = "List the arms' columns under 'arms', or for a log name two columns under 'arm' and 'reward'."
 
 
@@ -36,7 +37,7 @@ def read_columns(data: Any, arms: list[str], complete: bool) -> dict[str, np.nda
     if empty.any() and (complete or (values[~empty] == 1).all()):
         row, column = np.argwhere(empty.T)[0]
         raise sheet.fault(row, f"its '{titles[column]}' is empty. If it paid nothing, write 0.")
-    _refuse_totals(sheet, values)
+    _refuse_summaries(sheet, values)
     return {title: column[~gaps] for title, column, gaps in zip(titles, values, empty, strict=True)}
 
 
@@ -52,7 +53,7 @@ def read_log(data: Any, arm: str, reward: str, arms: list[str]) -> dict[str, np.
             message = f"arm '{name}' differs from '{seen[likeness(name)]}' only by case or punctuation"
             raise sheet.fault((codes == code).argmax(), f"{message}. If both are meant, list them under 'arms'.")
         if not arms and counts[code] == 1 and SUMMARY.fullmatch(name):
-            raise sheet.fault((codes == code).argmax(), f"'{name}' is a summary, not an observation. Remove the row.")
+            raise sheet.fault((codes == code).argmax(), f"'{name}' {IS_SUMMARY}")
     by_arm = dict(zip(names, np.split(values[np.argsort(codes)], np.cumsum(counts)[:-1]), strict=True))
     if strange := [name for name in arms if name not in by_arm]:
         raise StudyError(f"{sheet.source} has no arm '{strange[0]}'. {suggest(strange[0], names)}")
@@ -80,13 +81,18 @@ def _arm_columns(sheet: Sheet) -> list[str]:
         message = "its first row holds numbers. Add a header that names the arms, or list these names under 'arms'."
         raise StudyError(f"{sheet.source}: {message}")
     for title in titles:
-        if (NOT_AN_ARM.fullmatch(heading(title)) and title != "T") or not sheet.has_a_number(title):
+        named_otherwise = NOT_AN_ARM.fullmatch(heading(title)) or SUMMARY.fullmatch(heading(title))
+        if (named_otherwise and title != "T") or not sheet.has_a_number(title):
             raise StudyError(f"{sheet.source}: the column '{title}' does not look like an arm's rewards. {CHOOSE}")
     return titles
 
 
-def _refuse_totals(sheet: Sheet, values: np.ndarray) -> None:
-    """Its label is easily lost, in a column that is not read."""
+def _refuse_summaries(sheet: Sheet, values: np.ndarray) -> None:
+    """A summary at the foot of the table shows by its label. A total with none shows by its numbers."""
+    for row in range(len(sheet.rows))[-5:]:
+        for label in sheet.labels[row].as_py(), str(sheet.rows[row]):
+            if SUMMARY.fullmatch(label) and sheet.labels.to_pylist().count(label) <= 1:
+                raise sheet.fault(row, f"'{label}' {IS_SUMMARY}")
     rest, last = np.nan_to_num(values[:, :-1]), values[:, -1]
     if rest.shape[1] > 3 and np.allclose(rest.sum(axis=1), last) and np.abs(last).max() > np.abs(rest).max():
         raise sheet.fault(values.shape[1] - 1, "it is the total of the rows above, not an observation. Remove it.")

@@ -29,7 +29,8 @@ HEADER_WITHIN = 100  # rows
 class Sheet:
     source: str
     columns: dict[str, pa.Array]  # of text, trimmed
-    rows: np.ndarray  # the label by which the user knows each row
+    rows: np.ndarray  # the number or index by which the user knows each row
+    labels: pa.Array  # the first column that is not empty, even if it has no heading
     delimiter: str = ""  # none, unless it is a file
 
     def where(self, row: int) -> str:
@@ -192,8 +193,9 @@ def _sheet(source: str, header: list[str], columns: list[pa.Array], rows: np.nda
             raise StudyError(
                 f"{source}, row {rows[row]}: '{text}' is in column {place + 1}, which has no heading.{hint}"
             )
+    first = columns[filled.any(axis=1).argmax()]
     named = {name: column.filter(kept) for name, column in zip(header, columns, strict=True) if name}
-    return Sheet(source, named, rows[kept], delimiter)
+    return Sheet(source, named, rows[kept], first.filter(kept), delimiter)
 
 
 def _where(condition: pa.Array) -> np.ndarray:
