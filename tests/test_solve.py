@@ -1,5 +1,6 @@
 """Problems as people bring them, through `solve` and its command."""
 
+import io
 import itertools
 import os
 import subprocess
@@ -75,6 +76,7 @@ def test_arrays_agree_with_quantecon(seed, states, actions, swap):
         (arrays(start=7), "state '7'"),
         ({"kind": "mdp", "file": "nowhere.npz"}, "no file nowhere.npz"),
         ({"kind": "mdp"}, "give one of"),
+        ({"kind": "mdp", "transitions": {(0, 1): {"go": {"to": None}}}}, r"must be text, not '\(0, 1\)'"),
         ({"kind": "bernoulli_bandit", "arms": 2}, "this is a bandit"),
     ],
 )
@@ -187,6 +189,22 @@ def test_the_command_finds_data_beside_the_study(capsys, tmp_path):
         assert "-8.571429" in capsys.readouterr().out
     with pytest.raises(SystemExit, match="say which experiment"):
         main(["solve", str(PROJECT / "config.yaml")])
+
+
+def test_the_command_takes_a_varied_key_inside_a_mapping(capsys, tmp_path):
+    lake = "environment: {kind: gymnasium, id: FrozenLake-v1}\nvary: {options.is_slippery: [true, false]}"
+    (study := tmp_path / "s.yaml").write_text(lake)
+    with pytest.raises(SystemExit, match=r"with options\.is_slippery=VALUE"):
+        main(["solve", str(study), "--discount", "0.5"])
+    main(["solve", str(study), "options.is_slippery=false", "--discount", "0.5"])
+    assert f"From the start: {0.5**5}." in capsys.readouterr().out  # the sixth step pays 1
+
+
+def test_the_command_writes_utf_8_in_any_locale(monkeypatch, tmp_path):
+    (file := tmp_path / "m.csv").write_text("state,action,to,reward\n状態,go,,2", encoding="utf-8")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "ascii"))
+    main(["solve", str(file), "--discount", "1", "--csv"])
+    assert written.getvalue().decode() == "state,value,best actions\n状態,2.0,go\n"
 
 
 def test_sets_as_states_give_one_table_whatever_the_hash_seed():

@@ -17,7 +17,7 @@ def plain(value: Any, is_problem: bool = False) -> Any:
     if is_problem and isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex):
         value = value.to_dict()
     if isinstance(value, dict):
-        return {plain(key): plain(item, is_problem) for key, item in value.items()}
+        return {key if isinstance(key, tuple) else plain(key): plain(item, is_problem) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [plain(item, is_problem) for item in value]
     if isinstance(value, np.ndarray | np.generic | pd.Series | pd.Index):

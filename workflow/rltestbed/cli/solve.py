@@ -47,18 +47,21 @@ def run(options: argparse.Namespace) -> None:
     if options.plot:
         solution.plot().savefig(options.plot)
     table = solution.summary().join(solution.q.add_prefix("Q ")) if options.q else solution.summary()
+    if options.csv:
+        text = table.to_csv(lineterminator="\n")
+    else:
+        rows = table.reset_index().to_string(index=False, na_rep="", float_format="{:.7g}".format)
+        text = f"{solution.heading()}\n\n{rows}\n"
     with suppress(BrokenPipeError):  # as under `| head`
-        if options.csv:
-            table.to_csv(sys.stdout, lineterminator="\n")
-        else:
-            text = table.reset_index().to_string(index=False, na_rep="", float_format="{:.7g}".format)
-            print(f"{solution.heading()}\n\n{text}", flush=True)
+        sys.stdout.buffer.write(text.encode())  # UTF-8 in any locale, as files are read
+        sys.stdout.flush()
 
 
 def _solution(options: argparse.Namespace) -> "Solution":
     from rltestbed.api.solve import solve
     from rltestbed.config.reader import read_yaml
     from rltestbed.config.study import Source
+    from rltestbed.config.vary import path_of, with_value
     from rltestbed.core.settings import one_or_many
 
     problem, settings = options.problem, options.rest
@@ -76,15 +79,21 @@ def _solution(options: argparse.Namespace) -> "Solution":
         keys = {"environment": {"kind": "mdp", "file" if path.suffix.lower() == ".npz" else "transitions": problem}}
     else:
         keys = {"environment": {"kind": problem}}
-    environment = keys["environment"] | (chosen := dict(map(_setting, settings)))
+    chosen = {path_of(key): value for key, value in map(_setting, settings)}
+    for key_path, value in chosen.items():
+        keys = with_value(keys, key_path, value)
     given = {key: getattr(options, key) or keys.get(key) for key in ("discount", "horizon")}
     for key in keys.get("vary") or {}:
-        if key not in ("steps", "episodes") and key not in chosen and not vars(options).get(key):
+        if (
+            key not in ("steps", "episodes")
+            and path_of(key) not in chosen
+            and not (key in given and getattr(options, key))
+        ):
             how = f"--{key} VALUE" if key in given else f"{key}=VALUE"
             raise StudyError(f"the experiment varies {key}. Choose a value, with {how}")
     policy = options.policy if options.policy in (None, "uniform") else Path(options.policy).absolute()
     with source.located(), under(*place), study_in(path.parent if source.file else Path()):
-        return solve(environment, **given, policy=policy, plugins=plugins)
+        return solve(keys["environment"], **given, policy=policy, plugins=plugins)
 
 
 def _experiment(study: dict, name: str | None) -> tuple[tuple, dict]:
@@ -114,8 +123,11 @@ def _setting(argument: str) -> tuple[str, Any]:
         raise StudyError(f"'{argument}' is neither an option nor a KEY=VALUE of the environment")
     if key in ("discount", "horizon"):
         raise StudyError(f"write --{key} {value}")
-    loader = yaml.SafeLoader if key == "options" else yaml.BaseLoader  # only Gymnasium's have no declared types
+    if key in ("steps", "episodes"):
+        raise StudyError(f"{key} does not apply, as nothing is simulated")
     try:
-        return key, yaml.load(value, loader) if value.startswith(("[", "{")) else value
+        if key.partition(".")[0] == "options":  # only Gymnasium's settings have no declared types
+            return key, yaml.safe_load(value)
+        return key, yaml.load(value, yaml.BaseLoader) if value.startswith(("[", "{")) else value
     except yaml.YAMLError:
-        raise StudyError(f"the value of {key} is not a valid YAML list or mapping") from None
+        raise StudyError(f"the value of {key} is not valid YAML") from None

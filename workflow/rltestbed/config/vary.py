@@ -50,7 +50,7 @@ def cases_of(entry: dict, axes: dict[str, Axis]) -> Iterator[tuple[dict[str, Val
     for point in itertools.product(*(zip(axis.values, axis.given, strict=True) for axis in axes.values())):
         case = {key: value for key, value in entry.items() if key != "vary"}
         for key, (_, given) in zip(axes, point, strict=True):
-            case = _with(case, path_of(key), given)
+            case = with_value(case, path_of(key), given)
         yield {key: value for key, (value, _) in zip(axes, point, strict=True)}, case
 
 
@@ -63,9 +63,10 @@ def describe(varied: dict[str, Value]) -> str:
     return ", ".join(f"{key} = {_text(value)}" for key, value in varied.items())
 
 
-def _with(mapping: object, path: tuple[str, ...], value: object) -> dict:
+def with_value(mapping: object, path: tuple[str, ...], value: object) -> dict:
+    """A copy of these nested mappings, with a value at this path."""
     base = mapping if isinstance(mapping, dict) else {}
-    return {**base, path[0]: _with(base.get(path[0]), path[1:], value) if path[1:] else value}
+    return {**base, path[0]: with_value(base.get(path[0]), path[1:], value) if path[1:] else value}
 
 
 def _text(value: object) -> str:
