@@ -147,9 +147,12 @@ def _rows_of(table: pd.DataFrame, varied: dict[str, Any]) -> pd.DataFrame:
 def write_table(table: pd.DataFrame, path: Path) -> None:
     with atomic(path) as temporary:
         if path.suffix == ".parquet":
-            table.to_parquet(temporary, index=False)
+            repetitive = [name for name in table if table[name].dtype.kind != "f"]  # trying floats doubles the time
+            table.to_parquet(temporary, index=False, use_dictionary=repetitive)
             return
-        text = {name: table[name].map(_defused) for name in table if not pd.api.types.is_numeric_dtype(table[name])}
+        text = {
+            name: table[name].map(_escape_formula) for name in table if not pd.api.types.is_numeric_dtype(table[name])
+        }
         table.assign(**text).to_csv(temporary, index=False, float_format="%.9g", lineterminator="\n")
 
 
@@ -166,5 +169,5 @@ def _header(path: Path) -> list[str]:
         return next(csv.reader(file))
 
 
-def _defused(cell: object) -> object:
+def _escape_formula(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
