@@ -109,7 +109,9 @@ def test_agents_keep_their_names(read, name):
     assert read(edited(" eps:", f" {name}:")).experiments["bandit"].entrants[0].name == name
 
 
-LAUGHS = "x-0: &a0 [1, 1]\n" + "".join(f"x-{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]\n" for i in range(1, 12))
+BILLION_LAUGHS = "x-0: &a0 [1, 1]\n" + "".join(
+    f"x-{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]\n" for i in range(1, 12)
+)
 
 
 @pytest.mark.parametrize(
@@ -204,7 +206,7 @@ LAUGHS = "x-0: &a0 [1, 1]\n" + "".join(f"x-{i}: &a{i} [{', '.join([f'*a{i - 1}']
             "too many recorded values",
         ),
         (edited('gridworld, map: ["S#", ".G"], wind: [0, 1]', "deep_sea, size: 1e5"), "too many states"),
-        (LAUGHS + CLEAN, "too many YAML values"),
+        (BILLION_LAUGHS + CLEAN, "too many YAML values"),
         ("x-deep: " + "[" * 10**5 + "]" * 10**5, "too many levels of YAML nesting"),
         ("x-self: &me [*me]\n", "*me is not defined"),
         ("", "expected one YAML document"),

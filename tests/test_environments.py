@@ -182,9 +182,7 @@ def test_diagonals_slip_to_diagonals_and_marks_pay_on_landing():
     )
     assert outcomes(table, "1,1", "up_right") == pytest.approx({(None, -1): 0.8, ("0,0", -5): 0.1, ("1,1", -1): 0.1})
     assert outcomes(table, "1,1", "stay") == {("1,1", -1): 1}
-    assert outcomes(table, "2,1", "down_right")["2,1", -1] == pytest.approx(
-        0.8
-    )  # the edge would slide it into the wall
+    assert outcomes(table, "2,1", "down_right")["2,1", -1] == pytest.approx(0.8)  # the edge slides it into the wall
 
 
 def test_a_fall_leads_to_each_start():

@@ -1,4 +1,4 @@
-"""The test of its own that each learner of the user's gets."""
+"""The test of each learner of the user's, on problems that are solved exactly."""
 
 import runpy
 
@@ -52,7 +52,7 @@ def test_a_correct_twin_passes(learner, twin):
     assert checks(planted(learner, twin)).verdict.tolist() == ["passes"]
 
 
-def test_a_correct_but_very_slow_learner_is_not_accused():
+def test_a_correct_but_very_slow_learner_is_not_flagged():
     ((_, verdict, detail),) = checks(planted("planted_q", "SLOW")).itertuples(index=False)
     assert (verdict, "may only be slow" in detail) == ("untested", True)
 
@@ -138,9 +138,7 @@ def test_learners_of_other_kinds_pass_too(agent):
 def test_a_plain_function_is_held_to_the_learner_that_it_names(tmp_path):
     (file := tmp_path / "mine.py").write_text(Q_LEARNING)
     for learner, verdict in ("q_learning", "passes"), ("sarsa", "fails"), (None, "untested"):
-        agent = {
-            "python": f"{file}:train",
-        } | ({"learner": learner} if learner else {})
+        agent = {"python": f"{file}:train"} | ({"learner": learner} if learner else {})
         assert checks_table(experiment_of(CLIFF, agent, episodes=5, discount=1)).verdict.tolist() == [verdict]
 
 

@@ -212,7 +212,7 @@ def test_claims():
     agents = {"sure": epsilon(0, warmup_pulls=1), "coin": epsilon(1), "twin": epsilon(1)}
     claims = [
         ({"agent": "sure", "beats": "coin"}, "holds"),
-        ({"agent": "sure", "beats": "coin", "metric": "regret"}, "holds"),
+        ({"agent": "sure", "beats": "coin", "metric": "Regret"}, "holds"),
         ({"agent": "sure", "beats": "coin", "metric": "regret", "at": 50}, "holds"),
         ({"agent": "sure", "beats": "coin", "by": 0.9}, "fails"),
         ({"agent": "coin", "beats": "sure"}, "fails"),

@@ -111,7 +111,7 @@ def test_one_run_matches_nothing():
         (mdp({"s": {a: [{"to": "s", "noise": 3}] for a in "ab"}}), 0.5, 0.9, "constant step size"),
     ],
 )
-def test_a_correct_learner_that_differs_is_not_accused(problem, step_size, discount, reason):
+def test_a_correct_learner_that_differs_is_not_flagged(problem, step_size, discount, reason):
     results = results_of(problem, {"a": q_learning(step_size)}, runs=100, discount=discount, steps=5000)
     values = results.tables.q_values
     assert set(zip(values.verdict, values.reason, strict=True)) == {("differs", reason)}
@@ -119,7 +119,7 @@ def test_a_correct_learner_that_differs_is_not_accused(problem, step_size, disco
     assert not list(checks.warnings(results))
 
 
-def test_no_built_in_learner_is_accused_whatever_its_step_size():
+def test_no_built_in_learner_is_flagged_whatever_its_step_size():
     problem = mdp(
         {
             "a": {"stay": [{"to": "a", "reward": 1}], "go": [{"to": "b", "noise": 2}]},
@@ -142,7 +142,7 @@ def test_a_fixed_point_follows_the_floor_and_is_not_expected_before_it():
     assert values.reason.tolist() == ["", "", "still exploring", "still exploring"]
 
 
-def test_monte_carlo_that_has_yet_to_finish_an_episode_is_not_accused():
+def test_monte_carlo_that_has_yet_to_finish_an_episode_is_not_flagged():
     agent = epsilon(0.5, learner="monte_carlo", step_size=DECAYING)
     results = results_of(LOOP, {"a": agent}, steps=5000, discount=0.1)
     assert set(results.tables.q_values.reason) == {"too little learning"}
@@ -157,7 +157,7 @@ def test_dyna_q_is_said_to_be_biased_on_a_stochastic_problem_only():
     assert checks.summary(sound) == "All 2 Q-values match their exact limits."
 
 
-def test_an_optimist_is_judged_by_its_policy_and_its_optimism():
+def test_an_optimistic_algorithm_is_judged_by_its_policy_and_its_optimism():
     fork = mdp({"s": {"good": [{"to": "s", "reward": 1}], "bad": [{"to": "s"}]}})
     results = results_of(fork, {"a": {"algorithm": "ucbvi"}}, runs=5, episodes=300, horizon=2)
     values = results.tables.q_values
@@ -204,6 +204,6 @@ def test_a_ceiling_that_could_not_be_tested_says_so(pays):
     "bandit",
     [noiseless(0.1, 0.1), noiseless(1, 1, noise=1), {"kind": "bernoulli_bandit", "means": [0.99, 0.99]}],
 )
-def test_agents_at_the_ceiling_are_not_accused(bandit):
+def test_agents_at_the_ceiling_are_not_flagged(bandit):
     for runs, steps in (1, 30), (8, 4), (200, 2):
         assert not list(checks.warnings(results_of(bandit, {"a": epsilon([0, 0.5])}, runs=runs, steps=steps)))

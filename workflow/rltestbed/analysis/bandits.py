@@ -16,8 +16,8 @@ from rltestbed.config.tasks import BanditTask
 from rltestbed.exact.bandits import mean_rewards, means_at, optimal_share
 from rltestbed.simulation.runfile import Columns
 
-PULLS = 30
-FATES = "misled", "recovered", "abandoned"
+WEIGHTED_PULLS = 30
+WARM_UP_OUTCOMES = "misled", "recovered", "abandoned"
 
 
 class BanditTables:
@@ -26,8 +26,8 @@ class BanditTables:
         arms, self.pulls = self.bandit.arm_names(), Moments()
         self.arms = [str(rank) for rank in range(1, len(arms) + 1)] if self.bandit.means_are_drawn() else arms
 
-    def visitor(self, entrant: Entrant) -> Callable[[Columns], None]:
-        """What must see each batch of this agent's runs."""
+    def batch_reader(self, entrant: Entrant) -> Callable[[Columns], None]:
+        """A function to call on each batch of this agent's runs, before `tables`."""
         self.pulls = Moments()
         return self._count_pulls
 
@@ -49,11 +49,10 @@ class BanditTables:
         lines = [Line("best_reward", "", "reward", times, best), Line("random_reward", "", "reward", times, random)]
         lines += [Line("lai_robbins_rate", "", "regret", times, rate * np.log(times))] if rate else []
         lines = lines if self.bandit.pulls_are_independent() else []  # a replay's rows need not pay their means
-        set_references(
-            tables, self.experiment, [*self._ceilings(), Reference("lai_robbins_rate", rate or np.nan)], lines
-        )
+        references = [*self._references(), Reference("lai_robbins_rate", rate or np.nan)]
+        set_references(tables, self.experiment, references, lines)
 
-    def _ceilings(self) -> Iterator[Reference]:
+    def _references(self) -> Iterator[Reference]:
         protocol, share = self.experiment.protocol, optimal_share(self.bandit)
         best, random = mean_rewards(self.bandit, 1, protocol.length)
         final, _ = mean_rewards(self.bandit, protocol.final_start + 1, protocol.length)
@@ -72,16 +71,16 @@ def reward_weights(estimator: Estimator) -> pd.DataFrame:
     The estimate is linear in these, so each weight is the estimate when that one alone is 1.
     """
     weights = []
-    for marked in range(PULLS + 1):
+    for marked in range(WEIGHTED_PULLS + 1):
         probe = estimator.model_copy(update={"initial_value": float(marked == 0)})
         q, tally = np.array([probe.initial_value]), np.zeros(1)
-        for pull in range(1, PULLS + 1):
+        for pull in range(1, WEIGHTED_PULLS + 1):
             probe.update(q, np.array([pull]), tally, 0, float(pull == marked))
         weights.append(q[0])
-    return pd.DataFrame({"pull": range(PULLS + 1), "weight": weights})
+    return pd.DataFrame({"pull": range(WEIGHTED_PULLS + 1), "weight": weights})
 
 
-def first_impressions(fates: dict[str, np.ndarray]) -> pd.DataFrame:
-    """The share of runs that each fate befell."""
-    moments = Moments.of(np.column_stack([fates[fate] for fate in FATES]).astype(float))
-    return pd.DataFrame({"name": FATES, "runs": moments.count} | moments.interval(SHARE))
+def first_impressions(runs: Columns) -> pd.DataFrame:
+    """The share of runs with each outcome of the warm-up."""
+    moments = Moments.of(np.column_stack([runs[outcome] for outcome in WARM_UP_OUTCOMES]).astype(float))
+    return pd.DataFrame({"name": WARM_UP_OUTCOMES, "runs": moments.count} | moments.interval(SHARE))

@@ -39,11 +39,12 @@ def ceiling_tests(experiment: Experiment, tables: Tables) -> Iterator[CeilingTes
         elif ceiling.name == "optimal_action_ceiling" and (row := summary.get((ceiling.agent, ceiling.metric))):
             choices = row.runs * (protocol.length - protocol.final_start)
             margin = _margin(ceiling.value * (1 - ceiling.value), choices)
-            yield CeilingTest(row.agent, row.metric, row.mean, ceiling.value, _if_possible(margin, 1 - ceiling.value))
+            margin = margin if margin < 1 - ceiling.value else math.inf  # no share is above 1
+            yield CeilingTest(row.agent, row.metric, row.mean, ceiling.value, margin)
 
 
 def _reward_margin(bandit: Bandit, row: Any, ceiling: float, steps: int, variance_over_time: float) -> float:
-    """Every pull is evidence. But drawn means are lucky or unlucky for a whole run, and the ceiling is their mean."""
+    """The noise of rewards averages out over all pulls, but that of drawn means only over runs."""
     of_means = max(0.25 if walk.uniform else walk.spread**2 + walk.drift**2 * steps for walk in bandit.walks())
     low, high = bandit.reward_range()
     within_range = (high - ceiling) * (ceiling - low) if math.isfinite(high - low) else 0.0
@@ -55,7 +56,3 @@ def _margin(variance: float, count: int) -> float:
     """Solves excess = 5·√((variance + excess²) / count). So pulls that all agree count only as their number does."""
     spare = count - STANDARD_ERRORS**2
     return STANDARD_ERRORS * math.sqrt(variance / spare) if spare > 0 else math.inf
-
-
-def _if_possible(margin: float, headroom: float) -> float:
-    return margin if margin < headroom else math.inf

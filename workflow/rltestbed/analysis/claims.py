@@ -44,8 +44,8 @@ def judge(claim: Claim, contest: Contest, tables: Tables) -> Judgement:
     except Unmeasured as reason:
         return Judgement(claim.text or expected, expected, str(reason), "undecided")
     holds = least < found.low and found.high < most
-    endless_loss = not claim.beats and found.mean == -math.inf
-    fails = found.high <= least or found.low >= most or (endless_loss and least > -math.inf)
+    infinite_loss = not claim.beats and found.mean == -math.inf
+    fails = found.high <= least or found.low >= most or (infinite_loss and least > -math.inf)
     measured = ("lead of " if claim.beats else "") + estimate(*found, share, digits=4)
     return Judgement(claim.text or expected, expected, measured, verdict(holds, fails))
 
@@ -99,7 +99,7 @@ def _over_runs(contest: Contest, agents: list[str], metric: str, held_out: bool)
     if len(agents) == 1:
         score = contest.score(agents[0], metric, held_out)
         return Measured(score["mean"], score["ci_low"], score["ci_high"])
-    a, b = agents[:: METRICS[metric].sign]
+    a, b = agents if METRICS[metric].sign > 0 else agents[::-1]
     test = contest.test([(a, b)], metric, held_out)
     return Measured(*(float(test[key][0]) for key in ("difference", "family_low", "family_high")))
 
@@ -109,5 +109,5 @@ def _on_curves(points: pd.DataFrame, agents: list[str], metric: str) -> Measured
     found = [Measured(*row) for row in points.set_index("agent").loc[agents, ["mean", "ci_low", "ci_high"]].to_numpy()]
     if len(found) == 1:
         return found[0]
-    a, b = found[:: METRICS[metric].sign]
+    a, b = found if METRICS[metric].sign > 0 else found[::-1]
     return Measured(a.mean - b.mean, a.low - b.high, a.high - b.low)

@@ -30,11 +30,11 @@ class Contest:
         self.groups = experiment.groups
         self.chosen = {group: self._best(points) for group, points in self.groups.items() if experiment.tunes}
         self.contenders = list(self.chosen.values()) or entrants
-        counts = [len(self._rivals(metric)) for metric in experiment.metrics]
-        self.family = max(sum(count * (count - 1) // 2 for count in counts), 1)
+        counts = [len(self._contenders_with(metric)) for metric in experiment.metrics]
+        self.family = max(sum(count * (count - 1) // 2 for count in counts), 1)  # tests, for Bonferroni's correction
 
     def applies(self, agent: str, metric: str) -> bool:
-        """An agent with no Q table has no distance from Q*, for one. Runs that all overflowed have lost theirs."""
+        """Whether the agent has this metric: `q_error` needs a Q table, for example. Overflow only hides it."""
         return not self.absent[metric][self.row[agent]] or self.overflowed[self.row[agent]] == len(self.odd)
 
     def runs_of(self, agent: str, metric: str, held_out: bool) -> np.ndarray:
@@ -64,8 +64,8 @@ class Contest:
         parts, at_once = [], max(2**20 // len(self.odd), 1)
         all_pairs = self._pairs()
         for metric in self.experiment.metrics:
-            rivals = set(self._rivals(metric))
-            pairs = [pair for pair in all_pairs if rivals.issuperset(pair)]
+            measured = set(self._contenders_with(metric))
+            pairs = [pair for pair in all_pairs if measured.issuperset(pair)]
             for first in range(0, len(pairs), at_once):
                 test = self.test(some := pairs[first : first + at_once], metric, self.experiment.tunes)
                 winner = np.where(METRICS[metric].sign * test["difference"] > 0, "a_better", "b_better")
@@ -85,7 +85,7 @@ class Contest:
                     rows.append(about | self.score(best.name, metric, held_out=True) | {"edge": edge})
         return pd.DataFrame(rows)
 
-    def _rivals(self, metric: str) -> list[str]:
+    def _contenders_with(self, metric: str) -> list[str]:
         return [entrant.name for entrant in self.contenders if self.applies(entrant.name, metric)]
 
     def _pairs(self) -> list[tuple[str, str]]:
@@ -97,7 +97,7 @@ class Contest:
         if len(names) <= ALL_PAIRS_UP_TO:
             return list(combinations(names, 2))
         scored = self.odd if self.experiment.tunes else np.ones_like(self.odd)
-        leader, *rest = np.argsort(-self._merit(names, scored), kind="stable").tolist()
+        leader, *rest = np.argsort(-self._signed_means(names, scored), kind="stable").tolist()
         places = {*((leader, other) for other in rest), *pairwise(rest)}
         return [(names[a], names[b]) for a, b in sorted(map(sorted, places))]
 
@@ -105,9 +105,10 @@ class Contest:
         names, metric = [point.name for point in points], self.experiment.main_metric
         if len(points) > 1 and not any(self.applies(name, metric) for name in names):
             raise StudyError(f"{metric} does not apply to {points[0].group}, so it cannot choose its setting", "tune")
-        return points[int(np.argmax(self._merit(names, ~self.odd)))]
+        return points[int(np.argmax(self._signed_means(names, ~self.odd)))]
 
-    def _merit(self, agents: list[str], runs: np.ndarray) -> np.ndarray:
+    def _signed_means(self, agents: list[str], runs: np.ndarray) -> np.ndarray:
+        """Each agent's mean of the main metric over these runs, signed so that more is better."""
         metric = self.experiment.main_metric
         means = np.array([self.values[metric][self.row[agent], runs].mean() for agent in agents])
         return np.where(np.isnan(means), -np.inf, METRICS[metric].sign * means)
@@ -126,6 +127,6 @@ def _edges(best: Entrant, points: list[Entrant]) -> str:
     edges = []
     for key, value in best.swept.items():
         grid = {point.swept[key] for point in points if type(point.swept[key]) in (int, float)}
-        if len(grid) > 1 and value in (min(grid), max(grid)) and not best.bounded(key, value):
+        if len(grid) > 1 and value in (min(grid), max(grid)) and not best.is_at_bound(key, value):
             edges.append(show_setting(key, value))
     return ", ".join(edges)

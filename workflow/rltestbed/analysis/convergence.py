@@ -7,7 +7,7 @@ import numpy as np
 
 from rltestbed.analysis.statistics import Moments
 
-FALSE_ALARM = 1e-5  # for one value at one length. A learner faces 48 such tests at most
+FALSE_POSITIVE_RATE = 1e-5  # for one value at one length. A learner faces 48 such tests at most
 SURELY_CLOSING, PERHAPS_CLOSING = 0.05, 0.25  # the last lengthening's gain, as a share of the error that is left
 
 
@@ -35,7 +35,7 @@ def convergence(errors_by_length: Iterable[np.ndarray], tolerance: float, patien
             return Convergence("overflow", worst)
         if (gap + moments.half_width() <= tolerance).all():
             return Convergence("reached", worst)
-        outside = (gap - moments.half_width(FALSE_ALARM))[worst] > tolerance
+        outside = (gap - moments.half_width(FALSE_POSITIVE_RATE))[worst] > tolerance
         if outside and len(seen) >= patience and _has_settled(*(each[:, worst] for each in seen[-3:])):
             return Convergence("missed", worst)
     return Convergence("still closing" if outside else "borderline", worst)

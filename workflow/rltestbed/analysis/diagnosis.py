@@ -16,7 +16,7 @@ from rltestbed.exact.model import Model, reachable
 from rltestbed.exact.policies import policy_values
 from rltestbed.simulation.protocol import Protocol
 
-FEW_VISITS, TOO_MANY_RUNS = 30, 0.02
+FEW_VISITS, UNDER_VISITED_SHARE = 30, 0.02  # a pair is under-visited if this share of runs tried it fewer times
 SURELY_MOVING, PERHAPS_MOVING = 0.03, 0.1  # movement in the second half of the run, as a share of the gap
 
 
@@ -29,12 +29,12 @@ class Evidence:
     protocol: Protocol
     mean: np.ndarray
     target: np.ndarray
-    sources: np.ndarray  # the policy whose pairs' values enter the targets
+    target_policy: np.ndarray  # the policy whose pairs' values enter the targets
     visits: np.ndarray
     movement: Moments  # in the second half of the run
-    promised: np.ndarray
-    unmoved: np.ndarray
-    starved: np.ndarray
+    promised: np.ndarray  # whether the agent is meant to reach the target here
+    unmoved: np.ndarray  # whether the value is still the initial one
+    under_visited: np.ndarray
     outside: np.ndarray  # whether the whole interval is outside the tolerance
 
     def reasons(self, matches: np.ndarray) -> np.ndarray:
@@ -52,7 +52,7 @@ class Evidence:
         yield np.isnan(self.target), "no known fixed point"
         yield ~self.promised, "not promised"
         yield self.unmoved & ~self.outside, "never moved"
-        yield self.starved, "too few visits"
+        yield self.under_visited, "too few visits"
         yield ~self.outside, "too few runs"
         if isinstance(self.agent, MdpAgent):
             yield from self._obstacles_of_settings(self.agent)
@@ -63,10 +63,11 @@ class Evidence:
         step_size = agent.estimator.step_size
         yield agent.learner.assumes_determinism and is_stochastic(self.model.table), "biased model"
         yield step_size.decays and not 0 < step_size.power <= 1, "step size decays too fast"
-        leads_to_starved = self._leads_to_starved()
-        yield leads_to_starved & (declared_limit(agent) == "optimal"), "too few visits"  # a soft policy goes anywhere
+        affected = self._learns_from_under_visited()
+        # A soft policy bootstraps from almost every pair, so for it this reason comes after the step size.
+        yield affected & (declared_limit(agent) == "optimal"), "too few visits"
         yield not step_size.decays, "constant step size"
-        yield leads_to_starved, "too few visits"
+        yield affected, "too few visits"
 
         gap, moved, margin = np.abs(self.mean - self.target), np.abs(self.movement.mean), self.movement.half_width()
         slow = self._gap_if_correct(agent) > gap / 2
@@ -76,18 +77,18 @@ class Evidence:
         yield bool(agent.learner.on_policy) and self._rule_is_changing(agent), "still exploring"
         yield moved + margin > PERHAPS_MOVING * gap, "still moving"
 
-    def _leads_to_starved(self) -> np.ndarray:
-        """Whether a pair bootstraps from a starved one, through any number of others."""
+    def _learns_from_under_visited(self) -> np.ndarray:
+        """Whether a pair bootstraps from an under-visited one, through any number of others."""
         model = self.model
-        graph = model.mixer(self.sources) @ model.transitions
-        upstream = reachable(graph.T, model.total(self.starved & (self.sources > 0)) > 0)
+        graph = model.mixer(self.target_policy) @ model.transitions
+        upstream = reachable(graph.T, model.total(self.under_visited & (self.target_policy > 0)) > 0)
         return model.transitions @ upstream > 0
 
     def _gap_if_correct(self, agent: MdpAgent) -> np.ndarray:
         """A correct learner's first gap shrinks like exp(-Σα / H), where H is how many steps its values look ahead."""
         estimator, step_size, model = agent.estimator, agent.estimator.step_size, self.model
-        ahead = np.abs(policy_values(model, self.sources, self.protocol.discount, np.ones(model.pairs))).max()
-        least_visited = np.min(self.visits, where=~self.starved & (self.sources >= 0.01), initial=np.inf)
+        lookahead = np.abs(policy_values(model, self.target_policy, self.protocol.discount, np.ones(model.pairs))).max()
+        least_visited = np.min(self.visits, where=~self.under_visited & (self.target_policy >= 0.01), initial=np.inf)
         updates = np.minimum(self.visits, least_visited)
         if not agent.learner.one_step:  # it may update a pair only once an episode
             updates = np.minimum(updates, self._fewest_episodes())
@@ -97,7 +98,7 @@ class Evidence:
             total = np.interp(updates, n, np.cumsum(np.diff(n, prepend=0) * alphas), left=0)
         else:
             total = updates * step_size.value(self.visits.sum())  # a lower bound
-        return np.abs(estimator.initial_value - self.target).max() * np.exp(-total / ahead)
+        return np.abs(estimator.initial_value - self.target).max() * np.exp(-total / lookahead)
 
     def _rule_is_changing(self, agent: MdpAgent) -> bool:
         """Whether it was still short of its limit in the second half of the run."""

@@ -21,7 +21,7 @@ class Gathered:
 
 
 def gather(
-    experiment: Experiment, measures: Measures, files: Iterable[RunFile], visit: Callable[[Columns], None]
+    experiment: Experiment, measures: Measures, files: Iterable[RunFile], read_batch: Callable[[Columns], None]
 ) -> Gathered:
     pieces: dict[str, list[np.ndarray]] = defaultdict(list)
     curves: dict[str, Moments] = defaultdict(Moments)
@@ -33,18 +33,16 @@ def gather(
                     pieces[name].append(values.copy())  # a view would keep the whole batch alive
             if "trace_action" in batch:
                 traces.append(_traces(experiment, measures, seed, batch))
-            visit(batch)
+            read_batch(batch)
         for name, (_, mean, m2) in file.curves().items():
             curves[name] += Moments(experiment.protocol.runs, mean, m2)
     runs = {name: np.concatenate(parts) for name, parts in pieces.items()}
     measures.derive(runs, curves)
     runs |= {metric: np.full(len(runs["run"]), np.nan) for metric in experiment.metrics if metric not in runs}
-    spoiled = np.nan if runs["overflowed"].any() else 0.0
-    intervals = {
-        name: Moments(curve.count, curve.mean + spoiled, curve.m2).interval(measures.range(name, curve=True))
-        for name in experiment.curves
-        if (curve := curves.get(name))
-    }
+    if runs["overflowed"].any():  # a mean over the other runs alone would mislead
+        curves = {name: Moments(curve.count, curve.mean * np.nan, curve.m2) for name, curve in curves.items()}
+    present = [name for name in experiment.curves if name in curves]
+    intervals = {name: curves[name].interval(measures.range(name, curve=True)) for name in present}
     return Gathered(runs, intervals, traces)
 
 

@@ -13,8 +13,6 @@ NAME_OF: dict[Cell | None, str] = {move: name for name, move in MOVES.items()}
 
 def grid_table(environment: Mdp, table: Table, q_by_agent: dict[str, np.ndarray]) -> pd.DataFrame:
     """The cells of each agent's Q-values."""
-    if environment.picture() is None:
-        return pd.DataFrame()
     model, grids = model_of(table), {}
     for agent, q in q_by_agent.items():
         q = np.nan_to_num(q)

@@ -1,4 +1,4 @@
-"""A test of its own for each learner of the user's. docs/verdicts.md gives the methods and their limits."""
+"""Tests each learner of the user's, apart from the experiment. docs/verdicts.md gives the methods and their limits."""
 
 import io
 import math
@@ -24,7 +24,7 @@ def checks_table(experiment: Experiment) -> pd.DataFrame:
     rows = []
     for entrant, (job, *_) in experiment.jobs.items():
         agent = entrant.agent
-        if agent.is_checked() and (experiment.is_mdp or agent.converges_to or "learner" in agent.settings()):
+        if experiment.task.checks(agent):
             key = (type(agent.learner), repr(agent.learner)) if isinstance(agent, Agent) else entrant
             if key not in done:
                 done[key] = _check(job.setup)

@@ -22,7 +22,7 @@ from rltestbed.exact.policies import start_values
 from rltestbed.simulation.runfile import Columns
 
 
-def listed_pairs(experiment: Experiment) -> np.ndarray:
+def _listed_pairs(experiment: Experiment) -> np.ndarray:
     """The table's pairs, in the order in which the user wrote them."""
     assert isinstance(experiment.environment, Mdp)
     place = {pair: i for i, pair in enumerate(experiment.environment.listing())}
@@ -34,12 +34,12 @@ class MdpTables:
         self.experiment, self.table, self.protocol = experiment, experiment.table, experiment.protocol
         self.model, self.optimum = model_of(self.table), optimum(self.table, self.protocol.discount)
         self.names = pd.DataFrame(self.table.pair_names, columns=["state", "action"])
-        self.order = listed_pairs(experiment)
+        self.order = _listed_pairs(experiment)
         self.checks: dict[str, QCheck] = {}
         self.fixed_points: dict[tuple, list[np.ndarray]] = {}  # a sweep of step sizes shares them
 
-    def visitor(self, entrant: Entrant) -> Callable[[Columns], None]:
-        """What must see each batch of this agent's runs."""
+    def batch_reader(self, entrant: Entrant) -> Callable[[Columns], None]:
+        """A function to call on each batch of this agent's runs, before `tables`."""
         agent, rule = entrant.agent, entrant.agent.rule if isinstance(entrant.agent, Agent) else None
         if (key := (declared_limit(agent), type(rule), repr(rule))) not in self.fixed_points:
             self.fixed_points[key] = limit_values(
@@ -54,16 +54,16 @@ class MdpTables:
         if check.paths:
             times = self.protocol.path_times(self.model.pairs)
             curves = {name: values[:, self.order].T.ravel() for name, values in check.over_time().items()}
-            tables["q_curves"] = self.names.iloc[self.order.repeat(len(times))].assign(
-                t=times * len(self.order), **curves
-            )
+            names = self.names.iloc[self.order.repeat(len(times))]
+            tables["q_curves"] = names.assign(t=times * len(self.order), **curves)
             tables["settling"] = pd.DataFrame([check.settling()])
             check.paths.clear()
         return tables
 
     def add_references(self, tables: Tables, shown: list[str]) -> None:
         set_references(tables, self.experiment, self._references(shown))
-        tables.grid = self._grid([agent for agent in shown if self.checks[agent].q.count])
+        if self.experiment.task.tables(self.experiment)["grid"]:
+            tables.grid = self._grid([agent for agent in shown if self.checks[agent].q.count])
 
     def _references(self, agents: list[str]) -> Iterator[Reference]:
         """An agent's limit is the policy that it follows once its values have reached their fixed point."""
@@ -71,7 +71,7 @@ class MdpTables:
         if protocol.episodic:
             metric, earned = "return", partial(total_reward, self.model, protocol.cut_off)
         else:
-            metric, earned = ("reward", partial(reward_per_step, self.model, protocol.length, protocol.cut_off))
+            metric, earned = "reward", partial(reward_per_step, self.model, protocol.length, protocol.cut_off)
         yield Reference("optimal_value", float(self.table.start @ self.optimum.v), "greedy_value")
         yield Reference("random_value", self._value(random), "greedy_value")
         yield Reference(f"best_{metric}", earned(None), metric)
@@ -85,8 +85,6 @@ class MdpTables:
     def _grid(self, agents: list[str]) -> pd.DataFrame:
         """The rows with no agent are Q*'s. An agent's are those of its mean Q-values over runs."""
         assert isinstance(self.experiment.environment, Mdp)
-        if self.protocol.horizon:  # a cell has another value at each stage
-            return pd.DataFrame()
         values = {"": self.optimum.q} | {agent: self.checks[agent].q.mean for agent in agents}
         return grid_table(self.experiment.environment, self.table, values)
 

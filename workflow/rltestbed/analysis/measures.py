@@ -35,7 +35,7 @@ class Measures:
         """Add the metrics that the run files do not hold."""
 
     def names(self) -> list[str]:
-        """Those of the values that an agent estimates."""
+        """The names of the arms or pairs whose values an agent estimates."""
         raise NotImplementedError
 
     def choices(self, chosen: np.ndarray) -> Columns:
@@ -90,10 +90,8 @@ class MdpMeasures(Measures):
     def _range(self, unit: str, span: Any, curve: bool) -> Range:
         """True bounds are often far too wide here. The scale is the best score, or what one largest reward adds."""
         best = np.nan_to_num(np.abs(self.best if curve else self.best[-1]))
-        per_time, value = (
-            best / (self.times if curve else self.protocol.length),
-            abs(self.optimal_value) or self.largest,
-        )
+        per_time = best / (self.times if curve else self.protocol.length)
+        value = abs(self.optimal_value) or self.largest
         return {
             "reward": Range(*self.rewards, np.maximum(self.largest / span, 0 if self.protocol.episodic else per_time)),
             "return": Range(*self.returns, np.maximum(self.largest / span, per_time)),

@@ -72,8 +72,8 @@ class Moments:
         mean, half_width = self.mean, self.half_width()
         low, high = mean - half_width, mean + half_width
         if possible is not None:
-            room = np.maximum(np.minimum(mean - possible.low, possible.high - mean), np.finfo(float).tiny)
-            crowded = np.interp(np.minimum(self.sd, room) / room, [0.8, 1], [0, 1])  # gradual, so that no band jumps
+            to_end = np.maximum(np.minimum(mean - possible.low, possible.high - mean), np.finfo(float).tiny)
+            crowded = np.interp(np.minimum(self.sd, to_end) / to_end, [0.8, 1], [0, 1])  # gradual, so no band jumps
             weight = np.where(tied | (self.sd <= ROUNDOFF * np.abs(mean)), 1, crowded)
             (down, up), chance = possible.reach(mean), weight * unseen_chance(self.count)
             low = np.where(weight > 0, np.maximum(low - chance * down, np.minimum(possible.low, mean)), low)
@@ -112,9 +112,10 @@ def paired_test(a: np.ndarray, b: np.ndarray, family: int, possible: Range = SHA
     if (tied := (reach > 0) & (lead > 0) & np.isfinite(p)).any():
         p[tied] = _least_level(Moments(n, mean[tied], moments.m2[tied]), reach[tied])
     needed = np.where(p < level, n, np.where(lead == 0, np.inf, np.nan))
-    if (open_ := (p >= level) & (lead > 0)).any():
-        unseen = np.log(level / 2) / np.log1p(-lead[open_] / reach[open_])  # NaN unless tied
-        needed[open_] = np.fmax(runs_for_power(lead[open_] / moments.sd[open_], level, n + 1), np.floor(unseen) + 1)
+    if (undecided := (p >= level) & (lead > 0)).any():
+        unseen = np.log(level / 2) / np.log1p(-lead[undecided] / reach[undecided])  # NaN unless tied
+        for_power = runs_for_power(lead[undecided] / moments.sd[undecided], level, n + 1)
+        needed[undecided] = np.fmax(for_power, np.floor(unseen) + 1)
     plain, corrected = _margin(moments, reach, LEVEL), _margin(moments, reach, level)
     return {
         "difference": mean,

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from rltestbed.analysis.agents_table import agents_table
 from rltestbed.analysis.bandits import BanditTables
 from rltestbed.analysis.claims import Judgement, judge
 from rltestbed.analysis.comparisons import Contest
 from rltestbed.analysis.gather import gather
-from rltestbed.analysis.lineup import lineup
 from rltestbed.analysis.measures import BanditMeasures, MdpMeasures, Measures
 from rltestbed.analysis.tables import Tables
 from rltestbed.config.agents import Entrant
@@ -53,12 +53,12 @@ def _checks(case: Experiment) -> pd.DataFrame:
 
 
 def _summarise_case(case: Experiment, open_runs: OpenRuns, checks: pd.DataFrame) -> Tables:
-    measures, own = _by_kind(case)
-    tables = _agent_by_agent(case, open_runs, measures, own)
+    measures, task_tables = _for_task(case)
+    tables = _agent_by_agent(case, open_runs, measures, task_tables)
     contest = Contest(case, tables.runs, measures)
-    tables.agents, tables.summary, tables.checks = lineup(contest), contest.summary(), checks
+    tables.agents, tables.summary, tables.checks = agents_table(contest), contest.summary(), checks
     tables.comparisons, tables.tuning = contest.comparisons(), contest.tuning()
-    own.add_references(tables, shown=list(tables.agents.agent[tables.agents.shown]))
+    task_tables.add_references(tables, shown=list(tables.agents.agent[tables.agents.shown]))
     for name in tables_of(case):
         if getattr(tables, name).columns.empty:  # as when no agent has a Q table. A file needs a header
             setattr(tables, name, pd.DataFrame(columns=["agent"]))
@@ -67,7 +67,7 @@ def _summarise_case(case: Experiment, open_runs: OpenRuns, checks: pd.DataFrame)
     return tables
 
 
-def _by_kind(case: Experiment) -> tuple[Measures, "BanditTables | MdpTables"]:
+def _for_task(case: Experiment) -> tuple[Measures, "BanditTables | MdpTables"]:
     if isinstance(case.task, BanditTask):
         return BanditMeasures(case, case.task.bandit), BanditTables(case, case.task)
     from rltestbed.analysis.mdps import MdpTables  # bandits need not wait for sparse SciPy
@@ -77,16 +77,19 @@ def _by_kind(case: Experiment) -> tuple[Measures, "BanditTables | MdpTables"]:
 
 
 def _agent_by_agent(
-    case: Experiment, open_runs: OpenRuns, measures: Measures, own: "BanditTables | MdpTables"
+    case: Experiment, open_runs: OpenRuns, measures: Measures, task_tables: "BanditTables | MdpTables"
 ) -> Tables:
     parts: dict[str, list[tuple[str, pd.DataFrame]]] = defaultdict(list)
     runs: Columns = {}
     curves: dict[tuple[str, str], Columns] = {}
     for row, (entrant, jobs) in enumerate(case.jobs.items()):
-        found = gather(case, measures, (open_runs(entrant, job) for job in jobs), own.visitor(entrant))
+        found = gather(case, measures, (open_runs(entrant, job) for job in jobs), task_tables.batch_reader(entrant))
         _store(runs, found.runs, row, case)
         curves |= {(entrant.name, metric): curve for metric, curve in found.curves.items()}
-        for name, table in [*own.tables(entrant, found.runs).items(), *(("traces", each) for each in found.traces)]:
+        for name, table in [
+            *task_tables.tables(entrant, found.runs).items(),
+            *(("traces", each) for each in found.traces),
+        ]:
             parts[name].append((entrant.name, table))
     tables = Tables(**{name: _stacked(named) for name, named in parts.items()})
     agents = _repeated([entrant.name for entrant in case.entrants], len(case.seeds) * case.protocol.runs)
@@ -95,12 +98,12 @@ def _agent_by_agent(
     return tables
 
 
-def _store(runs: Columns, own: Columns, row: int, case: Experiment) -> None:
+def _store(runs: Columns, of_agent: Columns, row: int, case: Experiment) -> None:
     """Fill one agent's row of each column, so that the largest table is never held twice."""
     for name in "seed", "run", *case.metrics, "overflowed", *case.task.counts:
         if name not in runs:
-            runs[name] = np.empty((len(case.entrants), len(own[name])), own[name].dtype)
-        runs[name][row] = own[name]
+            runs[name] = np.empty((len(case.entrants), len(of_agent[name])), of_agent[name].dtype)
+        runs[name][row] = of_agent[name]
 
 
 def _stacked(named: list[tuple[str, pd.DataFrame]]) -> pd.DataFrame:
@@ -117,9 +120,9 @@ def _curves(curves: dict[tuple[str, str], Columns], times: np.ndarray) -> pd.Dat
 
 
 def _repeated(names: list[str], times: int) -> pd.Series:
-    """Each name so many times over. Equal stretches share their memory."""
-    stretches = {name: pa.repeat(pa.scalar(name, pa.large_string()), times) for name in set(names)}
-    return pa.chunked_array([stretches[name] for name in names]).to_pandas()
+    """Each name so many times over. Equal chunks share their memory."""
+    chunks = {name: pa.repeat(pa.scalar(name, pa.large_string()), times) for name in set(names)}
+    return pa.chunked_array([chunks[name] for name in names]).to_pandas()
 
 
 def _appendix_claims(case: Experiment, tables: Tables) -> list:

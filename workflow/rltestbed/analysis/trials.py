@@ -40,7 +40,8 @@ class Trial:
         self, agent: Algorithm, problem: Mdp, compiled: bool, discount: float, cut_off: int, staged: bool = False
     ):
         keys: dict[str, Any] = {"length": 1, "runs": RUNS, "final_fraction": 0.1, "record_runs": 0}
-        protocol = Protocol(episodic=staged, discount=discount, cut_off=cut_off, horizon=cut_off * staged, **keys)
+        horizon = cut_off if staged else 0
+        protocol = Protocol(episodic=staged, discount=discount, cut_off=cut_off, horizon=horizon, **keys)
         self.setup = Setup(problem, agent, protocol, compiled=compiled)
         self.model, self.discount = model_of(self.setup.table), discount
         self.lengths = LENGTHS if compiled else UNCOMPILED_LENGTHS
@@ -49,6 +50,7 @@ class Trial:
         self.optimum = optimum(self.model.table, discount)
 
     def lengthen(self) -> Iterator[Columns]:
+        """The runs at each length in turn. The latest are kept as `runs`, and their length in words as `after`."""
         for steps in self.lengths:
             protocol = replace(self.setup.protocol, length=steps // max(self.setup.protocol.horizon, 1))
             self.after = f"After {protocol.length:,} {'episodes' if protocol.episodic else 'steps'} on a test problem"
@@ -102,8 +104,8 @@ def check_learner(setup: Setup) -> Check:
     for trial in trials:
         checks.append(check := trial.judge_values(trial.limit(learner.on_policy)))
         if check.verdict == "fails":
-            clue = _clue(trial, checks[:-1]) or _default_limit(type(learner))
-            return Check("fails", f"It does not learn {limit}. {check.detail}{clue}")
+            hint = _likely_cause(trial, checks[:-1]) or _default_limit_hint(type(learner))
+            return Check("fails", f"It does not learn {limit}. {check.detail}{hint}")
     if undecided := [check for check in checks if check.verdict == "untested"]:
         return undecided[0]
     problems = "a deterministic test problem" if len(trials) == 1 else "a deterministic and a stochastic test problem"
@@ -120,13 +122,13 @@ def _undeclared(trial: Trial) -> Check:
     return Check("untested", f"It declares no limit, and did not reach {' or '.join(LIMITS.values())}. {advice}")
 
 
-def _default_limit(learner: type[Learner]) -> str:
+def _default_limit_hint(learner: type[Learner]) -> str:
     if next(cls for cls in learner.__mro__ if "on_policy" in vars(cls)) is not Learner:
         return ""
     return " Q* is the default limit: on_policy = True declares its own policy's values, and None no limit."
 
 
-def _clue(trial: Trial, earlier: list[Check]) -> str:
+def _likely_cause(trial: Trial, earlier: list[Check]) -> str:
     if trial.resembles(trial.model.rewards):
         return " Its values are the immediate rewards, so it does not bootstrap."
     for on_policy, limit in LIMITS.items():
@@ -142,22 +144,21 @@ def check_algorithm(setup: Setup) -> Check:
     agent = setup.agent
     if declared_limit(agent) is None:
         return Check("untested", "It declares no limit. If it should reach the optimum, set converges_to = 'optimal'.")
-    if not isinstance(setup.environment, Mdp):
-        return Check("untested", "A whole algorithm is tested only where it is used on an MDP.")
     staged = setup.protocol.horizon > 0
     trial = Trial(agent, Ladder(), setup.compiled, setup.protocol.discount, cut_off=3 if staged else 2, staged=staged)
     model, best = trial.model, trial.optimum
     state_of, used = model.table.state_of_pair, used_by_optimal_play(model, best)
-    on_the_way = (model.total(used) > 0)[state_of]
+    in_used_state = (model.total(used) > 0)[state_of]
 
     def optimal_share(runs: Columns) -> np.ndarray:
         return (model.total(runs["visits"] * used) / np.maximum(model.total(runs["visits"]), 1))[:, state_of]
 
     def errors(runs: Columns) -> np.ndarray:
+        """Optimal play's pairs must reach V*, and the other pairs of its states must not stay above it."""
         if "q" not in runs:
             return np.maximum(0.5 - optimal_share(runs), 0) * used
         excess = runs["q"] - best.v[state_of]
-        return np.where(used, excess, np.where(on_the_way, np.maximum(excess, 0), 0))
+        return np.where(used, excess, np.where(in_used_state, np.maximum(excess, 0), 0))
 
     def shown(pair: int) -> str:
         if "q" in trial.runs:

@@ -1,4 +1,4 @@
-"""A policy as a user has it, as the chance of each pair."""
+"""From a user's policy, in any of its forms, to the chance of each state-action pair."""
 
 from os import PathLike
 from typing import Any

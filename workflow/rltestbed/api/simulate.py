@@ -19,6 +19,7 @@ from rltestbed.config.study import Source, build_study
 from rltestbed.core.errors import StudyError
 from rltestbed.pipeline.preflight import interruptibly, try_out
 from rltestbed.simulation.job import Job
+from rltestbed.simulation.run import run_job
 from rltestbed.simulation.runfile import RunFile
 
 Plugin = str | PathLike | type
@@ -41,14 +42,13 @@ def simulate(
     """
     plugins = [plugins] if isinstance(plugins, str | PathLike | type) else list(plugins)
     entry = {"environment": plain(environment, is_problem=True), "agents": plain(agents)}
-    entry |= {key: _axes(value) if key == "vary" else plain(value) for key, value in settings.items()}
+    entry |= {key: _plain_vary(value) if key == "vary" else plain(value) for key, value in settings.items()}
     try:
-        experiment = build_study(Source({"plugins": plain(plugins), "experiments": {name: entry}}, {})).experiments[
-            name
-        ]
-        try_out(experiment)
+        study = build_study(Source({"plugins": plain(plugins), "experiments": {name: entry}}, {}))
+        try_out(experiment := study.experiments[name])
     except StudyError as error:
-        raise StudyError(error.message, *error.keys[2 if error.keys[:1] == ("experiments",) else 0 :]) from None
+        keys = error.keys[2:] if error.keys[:1] == ("experiments",) else error.keys  # the caller wrote no study
+        raise StudyError(error.message, *keys) from None
     tables = _run(experiment, progress)
     for failure in tables.failed_checks():
         warnings.warn(failure, stacklevel=2)
@@ -56,8 +56,6 @@ def simulate(
 
 
 def _run(experiment: Experiment, progress: bool) -> Tables:
-    from rltestbed.simulation.run import run_job  # `load` need not wait for Numba
-
     def run(entrant: Entrant, job: Job) -> RunFile:
         bar.set_description_str(entrant.label, refresh=False)
         file = io.BytesIO()
@@ -69,7 +67,7 @@ def _run(experiment: Experiment, progress: bool) -> Tables:
         return summarise(experiment, run)
 
 
-def _axes(vary: Any) -> Any:
+def _plain_vary(vary: Any) -> Any:
     """Each value of a varied key may be data, and the list of them may itself be an array."""
     if not isinstance(vary, dict):
         return vary

@@ -156,8 +156,8 @@ class Solution:
         parts = ["Optimal values" if self.optimal else "The policy's values", f"discount {self.discount:g}"]
         parts += [f"stage {self.stage} of a horizon of {self.horizon}"] if self.horizon else []
         start = "" if self.start_value is None or self.stage else f" From the start: {self.start_value:.7g}."
-        left_out = " States that no start leads to are left out, as some have no finite value." * self.values.hasnans
-        return f"{', '.join(parts)}.{start}{left_out}"
+        left_out = " States that no start leads to are left out, as some have no finite value."
+        return f"{', '.join(parts)}.{start}{left_out if self.values.hasnans else ''}"
 
     def __repr__(self) -> str:
         return f"{self.heading()}\n{self.summary()!r}"
@@ -166,11 +166,8 @@ class Solution:
         return f"<p>{escape(self.heading())}</p>{self.summary().to_html(max_rows=40)}"
 
     def _by_state_and_action(self, by_pair: np.ndarray, elsewhere: float) -> pd.DataFrame:
-        table, states, actions = (
-            self._table,
-            pd.Index(self._states, name="state"),
-            pd.Index(self._actions, name="action"),
-        )
+        table = self._table
+        states, actions = pd.Index(self._states, name="state"), pd.Index(self._actions, name="action")
         check_limit("values in a solution", len(table.states) * len(actions))
         cells = np.full((len(table.states), len(actions)), elsewhere)
         cells[table.state_of_pair, actions.get_indexer(table.actions)] = by_pair + 0.0

@@ -32,19 +32,16 @@ class AgentKeys(Settings):
 
 
 def build_agent(keys: dict, environment: Environment, problem: Problem, known: list[type[Component]]) -> Algorithm:
-    if "python" in keys:  # whose own parameters may have any name
+    if "python" in keys:  # first, as a function may have a parameter called `explore` or `algorithm`
         return _function(keys, problem)
     if "algorithm" in keys and "explore" not in keys:
-        agent = _whole(keys, known)
+        agent = _algorithm(keys, known)
     elif "explore" in keys:
         agent = _composed(keys, environment, known)
+    elif misspelt := [key for key in keys if ":" in key or get_close_matches(key, KINDS)]:
+        raise unknown_key(misspelt[0], keys[misspelt[0]], KINDS)
     else:
-        misspelt = next((key for key in keys if ":" in key or get_close_matches(key, KINDS)), None)
-        raise (
-            unknown_key(misspelt, keys[misspelt], KINDS)
-            if misspelt
-            else StudyError("'explore' is required, or else 'algorithm' or 'python'")
-        )
+        raise StudyError("'explore' is required, or else 'algorithm' or 'python'")
     _check_fit(agent, problem)
     return agent
 
@@ -70,11 +67,11 @@ def _function(keys: dict, problem: Problem) -> FunctionAgent:
     return agent
 
 
-def _whole(keys: dict, known: list[type[Component]]) -> Algorithm:
+def _algorithm(keys: dict, known: list[type[Component]]) -> Algorithm:
     with under("algorithm"):
         algorithm = Algorithm.named(keys["algorithm"], known)
     settings = {key: value for key, value in keys.items() if key != "algorithm"}
-    _refuse_others(settings, algorithm.config_keys(), known, f"algorithm: {algorithm.name}")
+    _refuse_unknown(settings, algorithm.config_keys(), known, f"algorithm: {algorithm.name}")
     with blaming_plugins():
         return algorithm.parse(settings)
 
@@ -89,20 +86,16 @@ def _composed(keys: dict, environment: Environment, known: list[type[Component]]
     is_bandit = isinstance(environment, Bandit)
     if rule.takes_estimator and (rule.reads_estimates or not is_bandit):
         parts["estimator"] = Estimator
-    left = {key: value for key, value in keys.items() if key not in AgentKeys.model_fields}
-    taken = [
-        *(key for part in parts.values() for key in part.config_keys()),
-        "warmup_pulls",
-        *["learner"] * (not is_bandit),
-    ]
-    if misspelt := next(
-        (key for key in left if key not in taken and get_close_matches(key, ["learner"], cutoff=0.8)), None
-    ):
-        raise unknown_key(misspelt, left[misspelt], taken)
+    remaining = {key: value for key, value in keys.items() if key not in AgentKeys.model_fields}
+    accepted = [key for part in parts.values() for key in part.config_keys()]
+    accepted += ["warmup_pulls"] if is_bandit else ["warmup_pulls", "learner"]
+    for key in remaining:  # before the pairing is checked, which would only say that `learner` is missing
+        if key not in accepted and get_close_matches(key, ["learner"], cutoff=0.8):
+            raise unknown_key(key, remaining[key], accepted)
     _check_pairing(rule, learner, environment, known)
-    whose = f"explore: {rule.name}" + (f" with learner: {learner.name}" if learner else " on a bandit")
-    _refuse_others(left, taken, known, whose)
-    given = {name: {key: left.pop(key) for key in part.config_keys() if key in left} for name, part in parts.items()}
+    description = f"explore: {rule.name}" + (f" with learner: {learner.name}" if learner else " on a bandit")
+    _refuse_unknown(remaining, accepted, known, description)
+    given = {name: {key: remaining.pop(key) for key in parts[name].config_keys() if key in remaining} for name in parts}
     if learner and "estimator" in parts and "step_size" not in keys:
         raise StudyError("'step_size' is required on an MDP")
     with blaming_plugins():
@@ -112,16 +105,14 @@ def _composed(keys: dict, environment: Environment, known: list[type[Component]]
     return agent
 
 
-def _refuse_others(keys: dict, taken: Collection[str], known: Iterable[type[Component]], whose: str) -> None:
+def _refuse_unknown(keys: dict, accepted: Collection[str], known: Iterable[type[Component]], description: str) -> None:
     """A hint names only keys that this agent takes."""
     models: list[type[Settings]] = [AgentKeys, Estimator, *(cls for cls in known if not issubclass(cls, Environment))]
-    for key in (key for key in keys if key not in taken):
-        elsewhere = key == "algorithm" or any(key in model.config_keys() for model in models)
-        if elsewhere and key not in ("gamma", "discount"):
-            raise StudyError(f"does not apply to {whose}", key)
-        if elsewhere:
-            raise StudyError(f"does not apply to {whose}. An MDP's discount is a key of the experiment.", key)
-        raise unknown_key(key, keys[key], [*taken, *LOOKS])
+    for key in (key for key in keys if key not in accepted):
+        if key == "algorithm" or any(key in model.config_keys() for model in models):
+            hint = ". An MDP's discount is a key of the experiment." if key in ("gamma", "discount") else ""
+            raise StudyError(f"does not apply to {description}{hint}", key)
+        raise unknown_key(key, keys[key], [*accepted, *LOOKS])
 
 
 def _check_pairing(rule: type[Rule], learner: type[Learner] | None, environment: Environment, known: list) -> None:

@@ -48,9 +48,9 @@ class Entrant:
     swept: dict[str, Any]
     agent: Algorithm
     color: str | None
-    with_setting: Callable[[str, object], Algorithm]
+    with_setting: Callable[[str, object], Algorithm]  # the same agent with one setting changed
 
-    def bounded(self, key: str, value: Any) -> bool:
+    def is_at_bound(self, key: str, value: Any) -> bool:
         """Whether a swept setting is at an end of its allowed range."""
         step = 1 if isinstance(value, int) else 1e-9 * abs(value) or 1e-9
         try:
@@ -62,10 +62,10 @@ class Entrant:
 
 
 def sweep_size(entry: object) -> int:
-    return math.prod(map(len, _axes(entry).values())) if isinstance(entry, dict) else 1
+    return math.prod(map(len, _swept_lists(entry).values())) if isinstance(entry, dict) else 1
 
 
-def told_apart(entrants: list[Entrant]) -> list[Entrant]:
+def with_distinct_labels(entrants: list[Entrant]) -> list[Entrant]:
     """Agents that share a label, as after a YAML merge, get their names added."""
     uses = Counter(entrant.label for entrant in entrants)
     return [replace(each, label=f"{each.label} ({each.group})") if uses[each.label] > 1 else each for each in entrants]
@@ -83,7 +83,7 @@ def entrants_of(
         str(key): value for key, value in entry.items() if key not in LOOKS and not _is_left_empty(key, value, entry)
     }
     build = partial(build_agent, environment=environment, problem=problem_of(environment, protocol), known=known)
-    axes, entrants = _axes(keys), {}
+    axes, entrants = _swept_lists(keys), {}
     if empty := next((path for path, values in axes.items() if not values), None):
         raise StudyError("the list is empty", *empty)
     for values in itertools.product(*axes.values()):
@@ -91,9 +91,10 @@ def entrants_of(
         try:
             agent = build(point)
         except StudyError as error:
-            hint = ". A list sweeps, so put one value that is a list inside another: [[1, 2]]"
-            wants_list = error.keys in axes and error.message.startswith("must be a list")
-            raise StudyError(error.message + hint * wants_list, *error.keys) from None
+            if error.keys in axes and error.message.startswith("must be a list"):
+                hint = "A list sweeps, so put one value that is a list inside another: [[1, 2]]"
+                raise StudyError(f"{error.message}. {hint}", *error.keys) from None
+            raise
         swept = {".".join(path): _setting(agent, *path) for path in axes}
         name = " ".join([group, *(f"{key}={show(value).replace(' ', '')}" for key, value in swept.items())])
         if name in entrants:
@@ -104,9 +105,9 @@ def entrants_of(
 
 
 def show(value: object) -> str:
-    return (
-        f"{value:.10g}" if isinstance(value, float) else str(value).lower() if isinstance(value, bool) else str(value)
-    )
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def show_setting(key: str, value: object) -> str:
@@ -114,11 +115,11 @@ def show_setting(key: str, value: object) -> str:
 
 
 def _is_left_empty(key: object, value: object, entry: dict) -> bool:
-    """Such a key takes its default. One that is no word stays, for an error that explains it."""
+    """Such a key takes its default. A stray one, such as the 1 of `{epsilon: 0,1}`, stays and is refused."""
     return is_null(value) and str(key).isidentifier() and (value == "" or key == "learner" or "python" not in entry)
 
 
-def _axes(entry: dict) -> dict[tuple[str, ...], list]:
+def _swept_lists(entry: dict) -> dict[tuple[str, ...], list]:
     """The lists in an entry and in its schedules, sorted by key so that the order of keys changes nothing."""
     paths: dict[tuple[str, ...], Any] = {(key,): value for key, value in entry.items() if key not in LOOKS}
     for key, value in entry.items():
@@ -154,10 +155,8 @@ def _labels(written: str, agent: Algorithm, swept: dict[str, Any], group: str) -
         return NAMED_SETTING.sub(lambda found: show(settings[found[1]]) if found[1] in settings else found[0], text)
 
     named = set(NAMED_SETTING.findall(written))
-    words = [
-        filled(written),
-        *(show_setting(key, each) for key, each in swept.items() if key not in {*named, "learner"}),
-    ]
+    words = [filled(written)]
+    words += [show_setting(key, each) for key, each in swept.items() if key not in {*named, "learner"}]
     if "learner" in swept.keys() - named:
         learner = agent.learner if isinstance(agent, Agent) else None
         words.insert(0, (learner and learner.title) or swept["learner"])

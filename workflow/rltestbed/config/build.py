@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 
-from rltestbed.config.agents import entrants_of, sweep_size, told_apart
+from rltestbed.config.agents import entrants_of, sweep_size, with_distinct_labels
 from rltestbed.config.claims import Claim
 from rltestbed.config.experiment import Experiment
 from rltestbed.config.figures import check_colours, check_figures
@@ -29,10 +29,11 @@ def build_experiment(
 ) -> Experiment:
     keys = ExperimentKeys.parse(entry)
     assert isinstance(entry, dict)
-    axes, cases, looks, jobs = axes_of(keys.vary), [], dict[str, int](), 0
+    axes, cases, jobs = axes_of(keys.vary), [], 0
+    looks: dict[str, int] = {}  # shared by the cases, and filled in once the whole study is built
     environments: dict[tuple, Environment] = {}  # cases that differ only in their length, say, read their data once
     _check_varied(keys)
-    places = [_place(claim, number, axes) for number, claim in enumerate(keys.claims)]
+    wheres = [_where(claim, number, axes) for number, claim in enumerate(keys.claims)]
     for varied, written in cases_of(entry, axes):
         with _in_case(varied):
             case_keys = ExperimentKeys.parse(written)
@@ -40,7 +41,7 @@ def build_experiment(
                 with under("environment"), blaming_plugins():
                     environments[problem] = build_environment(case_keys.environment, known)
             case = _build_case(name, case_keys, environments[problem], seeds, runs, known, folder)
-            own = {n: claim for n, claim in enumerate(keys.claims) if places[n].items() <= varied.items()}
+            own = {n: claim for n, claim in enumerate(keys.claims) if wheres[n].items() <= varied.items()}
             for number, claim in own.items():
                 with under("claims", number):
                     _check_claim(claim, case)
@@ -63,7 +64,7 @@ def _check_varied(keys: ExperimentKeys) -> None:
             raise StudyError(f"is already varied by '{other}'", "vary", key)
 
 
-def _place(claim: Claim, number: int, axes: dict[str, Axis]) -> dict[str, Value]:
+def _where(claim: Claim, number: int, axes: dict[str, Axis]) -> dict[str, Value]:
     """The values to which a claim is confined."""
     with under("claims", number, "where"):
         if claim.where and not axes:
@@ -75,7 +76,7 @@ def _place(claim: Claim, number: int, axes: dict[str, Axis]) -> dict[str, Value]
 
 @contextmanager
 def _in_case(varied: dict[str, Value]) -> Iterator[None]:
-    """A fault in a varied setting belongs under `vary`. Any other says in which case it shows."""
+    """An error in a varied setting is put under `vary`. Any other names the case in which it arose."""
     try:
         yield
     except StudyError as error:
@@ -104,7 +105,7 @@ def _build_case(
     for group, agent in keys.agents.items():
         with under("agents", group):
             entrants += entrants_of(group, agent, environment, known, protocol)
-    entrants, appendix = told_apart(entrants), _appendix(keys, folder)
+    entrants, appendix = with_distinct_labels(entrants), _appendix(keys, folder)
     case = Experiment(name, keys, task, environment, protocol, keys.seeds or seeds, entrants, appendix, keys.claims)
     _check_sizes(case)
     _check_ranking(case)

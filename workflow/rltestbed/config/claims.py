@@ -1,10 +1,10 @@
 """A statement about an experiment's results, as data."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from rltestbed.core.settings import Count, Name, NonNegative, Positive, Settings
+from rltestbed.core.settings import Count, Name, NonNegative, Positive, Settings, canonical
 
 
 class Claim(Settings):
@@ -12,7 +12,7 @@ class Claim(Settings):
 
     text: Name | None = None
     agent: Name | None = None
-    metric: Name | None = None
+    metric: Annotated[Name, AfterValidator(canonical)] | None = None
     at: Count | None = None
     reference: Name | None = None
     where: dict[Name, Any] = Field({})

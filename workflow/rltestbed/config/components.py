@@ -21,7 +21,7 @@ from rltestbed.environments.environment import Bandit, Environment, Mdp
 
 FAMILIES = "Rule, Learner, Algorithm, Bandit or Mdp"
 # For each base class, lists of methods: a plug-in defines at least one from each list.
-NEEDED: dict[type[Component], list[list[str]]] = {
+REQUIRED_METHODS: dict[type[Component], list[list[str]]] = {
     Rule: [["choose", "probabilities"]],
     IndexRule: [["scores"]],
     Learner: [["bootstrap", "update", "learn"]],
@@ -35,7 +35,7 @@ NEEDED: dict[type[Component], list[list[str]]] = {
 def built_in() -> list[type[Component]]:
     packages = exploration, learners, algorithms, kinds
     names = [module.name for p in packages for module in pkgutil.iter_modules(p.__path__, f"{p.__name__}.")]
-    found = [cls for name in names for cls in _defined_in(importlib.import_module(name)) if cls.name]
+    found = [cls for name in names for cls in _components_in(importlib.import_module(name)) if cls.name]
     return list(dict.fromkeys(found))
 
 
@@ -45,9 +45,9 @@ def known_components(plugins: Any) -> list[type[Component]]:
     for plugin in dict.fromkeys([plugins] if isinstance(plugins, str | PathLike | type) else plugins):
         if isinstance(plugin, type):
             adopt(plugin)
-            found, where = [plugin] * issubclass(plugin, Component), str(file_of(plugin))
+            found, where = [plugin] if issubclass(plugin, Component) else [], str(file_of(plugin))
         else:
-            found, where = _defined_in(load_plugin(Path(plugin)).module), str(plugin)
+            found, where = _components_in(load_plugin(Path(plugin)).module), str(plugin)
         own = [cls for cls in found if file_of(cls) and "name" in vars(cls)]
         if not own:
             raise StudyError(f'{where} defines no {FAMILIES} that has a name, as in name = "mine"')
@@ -57,13 +57,13 @@ def known_components(plugins: Any) -> list[type[Component]]:
     return known
 
 
-def _defined_in(module: ModuleType) -> list[type[Component]]:
+def _components_in(module: ModuleType) -> list[type[Component]]:
     classes = [value for value in vars(module).values() if isinstance(value, type) and issubclass(value, Component)]
     return list(dict.fromkeys(classes))
 
 
 def _check(cls: type[Component], known: list[type[Component]], where: str) -> None:
-    if not issubclass(cls, tuple(NEEDED)):
+    if not issubclass(cls, tuple(REQUIRED_METHODS)):
         raise StudyError(f"{where} must derive from {FAMILIES}")
     if cls.name != canonical(cls.name):
         raise StudyError(f"{where}: write its name as '{canonical(cls.name)}'")
@@ -74,20 +74,21 @@ def _check(cls: type[Component], known: list[type[Component]], where: str) -> No
         raise StudyError(f'{where}: converges_to must be "optimal" or None')
     if issubclass(cls, Bandit) and "reward" in vars(cls) and "pull" not in vars(cls) and cls.pull is not Bandit.pull:
         raise StudyError(f"{where} inherits a `pull` that would never call its `reward`. Define `pull` instead.")
+    _check_methods(cls, where)
+
+
+def _check_methods(cls: type[Component], where: str) -> None:
     methods = {name: value for name, value in vars(cls).items() if isinstance(value, FunctionType)}
     if "__init__" in methods:
         raise StudyError(f"{where} needs no __init__. Declare each setting as a field, as in c: float = 1.0")
-    hooks = [name for base in NEEDED if issubclass(cls, base) for name in vars(base) if name not in methods]
+    hooks = [name for base in REQUIRED_METHODS if issubclass(cls, base) for name in vars(base) if name not in methods]
     for name, method in methods.items():
-        if (
-            name not in hooks
-            and not hasattr(cls.__mro__[1], name)
-            and (meant := get_close_matches(name, hooks, 1, 0.9))
-        ):
+        overrides = name in hooks or hasattr(cls.__mro__[1], name)
+        if not overrides and (meant := get_close_matches(name, hooks, n=1, cutoff=0.9)):
             raise StudyError(f"{where} has a method '{name}'. Did you mean '{meant[0]}'?")
         if issubclass(cls, Learner) and "next_action" in method.__code__.co_names and not cls.draws_next_action:
             raise StudyError(f"{where} reads step.next_action, so it must set draws_next_action = True")
-    for base, needs in NEEDED.items():
+    for base, needs in REQUIRED_METHODS.items():
         for either in needs if issubclass(cls, base) else []:
             if all(getattr(cls, method) is getattr(base, method) for method in either):
                 raise StudyError(f"{where} must define {' or '.join(either)}")

@@ -32,7 +32,7 @@ class Experiment:
     claims: list[Claim]  # of a case: those that apply to it
     varied: dict[str, Value] = field(default_factory=dict)  # of a case: the value of each varied key
     looks: dict[str, int] = field(default_factory=dict)  # by label, the same in all of a study's figures
-    variants: tuple["Experiment", ...] = ()
+    variants: tuple["Experiment", ...] = ()  # the cases, with `vary`
 
     @property
     def cases(self) -> list["Experiment"]:

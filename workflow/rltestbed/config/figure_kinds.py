@@ -18,7 +18,7 @@ MOST_CURVES, FEWEST_POINTS, MOST_Q_CURVES = 12, 6, 8
 
 class Kind(NamedTuple):
     tables: list[str]  # those that it reads, beside `agents`. It cannot be drawn without the first
-    column: str  # one that marks the first table
+    column: str  # one by which the first table can be recognised
     needs: str  # what an experiment must have for it
     caption: str  # if it has a place for {metrics}, the kind takes a choice of them
     automatic: Callable[["Experiment"], bool]
@@ -48,7 +48,7 @@ def _longest_sweep(experiment: "Experiment") -> int:
     return max(map(len, values.values()), default=0)
 
 
-def _crowded(experiment: "Experiment") -> bool:
+def _has_too_many_lines(experiment: "Experiment") -> bool:
     """Whether a sweep has too many points to give each a line."""
     return not experiment.tunes and len(experiment.entrants) > MOST_CURVES and _longest_sweep(experiment) > 1
 
@@ -57,7 +57,7 @@ def _has_curves(experiment: "Experiment") -> bool:
     curve = curve_of(experiment.main_metric, experiment.curves)
     if curve == "q_error" and any(isinstance(entrant.agent, FunctionAgent) for entrant in experiment.entrants):
         return False  # a function shows its table only at the end
-    return curve is not None and not _crowded(experiment)
+    return curve is not None and not _has_too_many_lines(experiment)
 
 
 def _has_sweep(experiment: "Experiment") -> bool:
@@ -66,13 +66,18 @@ def _has_sweep(experiment: "Experiment") -> bool:
 
 
 def _shows_values(experiment: "Experiment") -> bool:
-    """A tuned or crowded experiment asks about settings, and a grid shows its own values."""
+    """A tuned experiment or a large sweep is about settings, and a grid shows its own values."""
     learners = any(isinstance(entrant.agent, Agent) for entrant in experiment.entrants)
-    elsewhere = experiment.tunes or experiment.keys.horizon or _crowded(experiment) or is_possible("grid", experiment)
+    elsewhere = (
+        experiment.tunes
+        or experiment.keys.horizon
+        or _has_too_many_lines(experiment)
+        or is_possible("grid", experiment)
+    )
     return learners and not elsewhere
 
 
-def _follows_values(experiment: "Experiment") -> bool:
+def _shows_values_over_time(experiment: "Experiment") -> bool:
     few = experiment.environment.estimates() <= MOST_Q_CURVES
     return few and is_possible("q_curves", experiment) and _shows_values(experiment)
 
@@ -123,28 +128,28 @@ KINDS = {  # in the order in which the report shows them
         "symbol",
         "a grid, such as `kind: gridworld`",
         "Values and greedy moves: exact, and from each agent's mean Q-values. Single runs may differ.",
-        lambda experiment: not _crowded(experiment),
+        lambda experiment: not _has_too_many_lines(experiment),
     ),
     "q_curves": Kind(
         ["q_curves", "q_values"],
         "t",
         "a small MDP, and an agent whose Q table is followed as it learns",
         "Each Q-value's mean over up to 100 runs a seed, against its exact limits.",
-        _follows_values,
+        _shows_values_over_time,
     ),
     "q_values": Kind(
         ["q_values"],
         "verdict",
         "an MDP, and an agent with a Q table",
         "Each final Q-value's mean against its exact value.",
-        lambda experiment: _shows_values(experiment) and not _follows_values(experiment),
+        lambda experiment: _shows_values(experiment) and not _shows_values_over_time(experiment),
     ),
     "weights": Kind(
         ["weights"],
         "weight",
         "a bandit that changes, and an agent with a step size",
         "The weight of each past reward, and of the initial value, in an arm's estimate.",
-        lambda experiment: not (experiment.tunes or _crowded(experiment)),
+        lambda experiment: not (experiment.tunes or _has_too_many_lines(experiment)),
     ),
     "single_runs": Kind(
         ["traces"],

@@ -101,7 +101,7 @@ def _automatic(experiment: "Experiment") -> list[str]:
 
 
 def _is_parameter_study(experiment: "Experiment") -> bool:
-    """Tuned rules on a steady bandit all end near the best reward, so their settings say more than their curves."""
+    """Tuned rules on a stationary bandit all end near the best reward, so their settings say more than their curves."""
     bandit = experiment.environment
     return (
         experiment.tunes and experiment.main_metric == "reward" and isinstance(bandit, Bandit) and bandit.stationary()
@@ -142,7 +142,7 @@ def _completed(figure: FigureKeys, experiment: "Experiment") -> FigureKeys:
 
 
 def _usual_metrics(kind: str, figure: FigureKeys, experiment: "Experiment") -> list[str]:
-    """The one that ranks the agents. A bandit's rewards lie close together, so the book adds the choices."""
+    """The one that ranks the agents. A bandit's rewards lie close together, so its optimal actions are added."""
     if kind != "curves":
         return [experiment.main_metric]
     if experiment.keys.figures is None and _is_parameter_study(experiment):

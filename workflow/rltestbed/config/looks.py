@@ -3,6 +3,7 @@
 A look is a number, which `figures.looks` turns into a colour, a marker and a dash. It belongs to a label.
 """
 
+import math
 from collections import Counter
 from collections.abc import Iterable
 from itertools import count
@@ -36,18 +37,17 @@ def panels_of(experiment: "Experiment") -> list[list[Entrant]]:
     by_learner = len(set(map(_learner, lines))) > 1
     families: dict[str, list[Entrant]] = {}
     for entrant in lines:
-        families.setdefault(_learner(entrant) if by_learner else entrant.group * bool(entrant.swept), []).append(
-            entrant
-        )
+        sweep = entrant.group if entrant.swept else ""
+        families.setdefault(_learner(entrant) if by_learner else sweep, []).append(entrant)
     panels = []
     for members in families.values() if len(families) <= 4 else [lines]:
-        parts = -(-len(members) // LINES_PER_PANEL)
+        parts = math.ceil(len(members) / LINES_PER_PANEL)
         panels += [members[i * len(members) // parts : (i + 1) * len(members) // parts] for i in range(parts)]
     return panels
 
 
 def shared_looks(experiments: Iterable["Experiment"]) -> list[dict[str, int]]:
-    """Each experiment's looks, by label. A label has one look throughout, which none in a panel beside it has."""
+    """Each experiment's looks, by label. A label has one look throughout, and no other in the same panel has it."""
     neighbours: dict[str, set[str]] = {}
     usual: dict[str, int] = {}
     labels_of = []
@@ -63,13 +63,12 @@ def shared_looks(experiments: Iterable["Experiment"]) -> list[dict[str, int]]:
         labels_of.append(list(dict.fromkeys(label for panel in panels for label in panel)))
     uses = Counter(label for labels in labels_of for label in labels)
     looks: dict[str, int] = {}
-    for first_choice in True, False:
-        for label, _ in uses.most_common():
-            taken = {looks.get(other) for other in neighbours[label]}
-            if first_choice and label in usual and usual[label] not in taken:
-                looks[label] = usual[label]
-            elif not first_choice and label not in looks:
-                looks[label] = next(look for look in count() if look not in taken)
+    for label, _ in uses.most_common():
+        if label in usual and usual[label] not in map(looks.get, neighbours[label]):
+            looks[label] = usual[label]
+    for label, _ in uses.most_common():
+        if label not in looks:
+            looks[label] = next(look for look in count() if look not in map(looks.get, neighbours[label]))
     return [{label: looks[label] for label in labels} for labels in labels_of]
 
 

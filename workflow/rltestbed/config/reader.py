@@ -57,9 +57,11 @@ def _syntax_message(path: Path, error: yaml.MarkedYAMLError) -> str:
 
 
 class _Builder:
+    """Values from the parser's events. It counts their size and depth with aliases expanded, to keep the limits."""
+
     def __init__(self, events: Iterator[yaml.Event]) -> None:
         self.events, self.line, self.size = events, 1, 0
-        self.anchors: dict[str, tuple[Any, int, int]] = {}
+        self.anchors: dict[str, tuple[Any, int, int]] = {}  # each one's value, size and height
         self.deepest = 0
 
     def documents(self) -> Iterator[Any]:

@@ -12,7 +12,7 @@ from rltestbed.agents.rule import Rule
 from rltestbed.config.agent_kinds import KINDS, AgentKeys
 from rltestbed.config.agents import Looks
 from rltestbed.config.components import built_in
-from rltestbed.config.experiment import ExperimentKeys
+from rltestbed.config.keys import ExperimentKeys
 from rltestbed.config.study import StudyKeys
 from rltestbed.core.settings import Component
 from rltestbed.environments.environment import Environment

@@ -45,7 +45,7 @@ class Task:
         return True
 
     def checks(self, agent: Algorithm) -> bool:
-        """Whether this agent is put through a test of its own."""
+        """Whether this agent gets a row in `checks.csv`."""
         return agent.is_checked()
 
 

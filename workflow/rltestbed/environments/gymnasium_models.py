@@ -16,7 +16,7 @@ from rltestbed.core.settings import WANTED
 
 HARMLESS_WRAPPERS = "PassiveEnvChecker", "OrderEnforcing", "TimeLimit", "RecordEpisodeStatistics"
 TRIAL_STEPS = 20_000
-MOST_SURPRISE = 25  # of n·kl(share, chance), which chance exceeds less than once in 10^10
+MOST_DIVERGENCE = 25  # an environment that follows its table exceeds this less than once in 10^10
 
 
 def checked_environment(name: str, options: dict[str, Any]) -> tuple[Any, int | None]:
@@ -24,7 +24,7 @@ def checked_environment(name: str, options: dict[str, Any]) -> tuple[Any, int | 
     options = {key: value for key, value in options.items() if key != "render_mode"}
     parameters = inspect.signature(type(_make(name, options).unwrapped)).parameters
     options = {key: _typed(key, value, parameters.get(key)) for key, value in options.items()}
-    made, twin = _make(name, options), _make(name, options).unwrapped
+    made, second = _make(name, options), _make(name, options).unwrapped
     inner = made.unwrapped
     if not (hasattr(inner, "P") and hasattr(inner, "initial_state_distrib")):
         raise StudyError(f"'{name}' does not expose a transition table (P and initial_state_distrib)")
@@ -34,11 +34,11 @@ def checked_environment(name: str, options: dict[str, Any]) -> tuple[Any, int | 
         acts = kind.step is not gymnasium.Wrapper.step or kind.reset is not gymnasium.Wrapper.reset
         if acts and kind not in [getattr(gymnasium.wrappers, each) for each in HARMLESS_WRAPPERS]:
             raise StudyError(f"'{name}' has the wrapper {kind.__name__}, which its transition table leaves out")
-    if inner.P != twin.P or not np.array_equal(inner.initial_state_distrib, twin.initial_state_distrib, True):
+    if inner.P != second.P or not np.array_equal(inner.initial_state_distrib, second.initial_state_distrib, True):
         hint = " With no map_name the lake is random: give its rows as desc." if "map_name" in options else ""
         raise StudyError(f"'{name}' is a different problem each time that it is made.{hint}")
     if not all(method.__module__.startswith("gymnasium.envs.toy_text.") for method in (inner.step, inner.reset)):
-        _compare_with_step(name, twin)
+        _compare_with_step(name, second)
     limits = [each._max_episode_steps for each in _wrappers(made) if isinstance(each, gymnasium.wrappers.TimeLimit)]
     return inner, min(limits, default=None)
 
@@ -68,10 +68,10 @@ def _wrappers(made: Any) -> Iterator[Any]:
 
 
 def _compare_with_step(name: str, env: Any) -> None:
-    """Gymnasium's own `step` and `reset` draw from the table. Anyone else's are tried."""
+    """Gymnasium's own `step` and `reset` draw from the table. Anyone else's are sampled and compared with it."""
     seen: dict[Any, Counter] = defaultdict(Counter)
     try:
-        for where, outcome in _trials(env):
+        for where, outcome in _sampled_outcomes(env):
             seen[where][outcome] += 1
     except Exception as error:
         raise StudyError(f"'{name}' could not be compared with its transition table: {error!r}") from None
@@ -83,7 +83,7 @@ def _compare_with_step(name: str, env: Any) -> None:
             for chance, *outcome in env.P[where[0]][where[1]]:
                 chances[_outcome(*outcome)] += chance
         for outcome in [*counts, *chances]:
-            if _surprise(counts[outcome], counts.total(), chances[outcome]) > MOST_SURPRISE:
+            if _divergence(counts[outcome], counts.total(), chances[outcome]) > MOST_DIVERGENCE:
                 call = "reset gave state" if where is None else f"in state {where[0]}, step({where[1]}) gave"
                 found = f"{call} {outcome} in {counts[outcome]} of {counts.total()} tries"
                 raise StudyError(
@@ -91,7 +91,7 @@ def _compare_with_step(name: str, env: Any) -> None:
                 )
 
 
-def _trials(env: Any) -> Iterator[tuple[Any, Any]]:
+def _sampled_outcomes(env: Any) -> Iterator[tuple[Any, Any]]:
     """Random play, and then every pair in turn if the state can be set as `s`, as in Gymnasium's own."""
     rng, state = np.random.default_rng(0), env.reset(seed=0)[0]
     settable = getattr(env, "s", None) == state
@@ -113,9 +113,11 @@ def _trials(env: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def _outcome(to: Any, reward: float, ended: bool, cut_off: bool = False) -> str:
-    return f"{'an ending' if ended else f'state {to}'} with reward {reward + 0.0:.6g}{', cut off,' * bool(cut_off)}"
+    where = "an ending" if ended else f"state {to}"
+    return f"{where} with reward {reward + 0.0:.6g}" + (", cut off," if cut_off else "")
 
 
-def _surprise(count: int, tries: int, chance: float) -> float:
+def _divergence(count: int, tries: int, chance: float) -> float:
+    """n·KL(count / n, chance), the exponent of Chernoff's bound."""
     terms = (count, tries * chance), (tries - count, tries * (1 - chance))
-    return sum(seen * math.log(seen / due) if due > 0 else math.inf for seen, due in terms if seen)
+    return sum(seen * math.log(seen / expected) if expected > 0 else math.inf for seen, expected in terms if seen)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-PLAINER = {
+REPLACEMENTS = {
     "^(true|yes)$": "1",
     "^(false|no)$": "0",
     "[−–]": "-",
@@ -34,8 +34,8 @@ def read_numbers(cells: pa.Array, missing: Sequence[str], suspect_commas: bool) 
                 return numbers
     distinct = cells.dictionary_encode(null_encoding="encode")
     texts, place = distinct.dictionary, distinct.indices.to_numpy()
-    for pattern, plainer in PLAINER.items():
-        texts = pc.replace_substring_regex(texts, pattern, plainer)
+    for pattern, replacement in REPLACEMENTS.items():
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
     readings = [_read(texts, ".", ",")[place]]
     if suspect_commas or pc.any(pc.match_substring(texts, ",")).as_py():
         readings.append(_read(texts, ",", ".")[place])

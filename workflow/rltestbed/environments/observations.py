@@ -7,13 +7,13 @@ import numpy as np
 
 from rltestbed.core.errors import StudyError, suggest
 from rltestbed.environments.building import in_natural_order
-from rltestbed.environments.sheets import Sheet, heading, likeness, read_sheet, tidy
+from rltestbed.environments.sheets import Sheet, heading, normalised, read_sheet, tidy
 
 MISSING = "na", "n/a", "#n/a", "nan", "null", "none"
 NOT_AN_ARM = re.compile(
     r"(.*_)?(id|index|row|step|round|trial|time|timestamp|date|day|week|year|user|visitor|total)|t|"
 )
-BESIDE = re.compile(r"(note|remark|comment)s?|date|time|timestamp")  # as text, these are passed over
+NOTE_COLUMN = re.compile(r"(note|remark|comment)s?|date|time|timestamp")  # as text, these are passed over
 SUMMARY = re.compile(r"((grand |sub)?totals?|sum|average|avg|mean):?", re.IGNORECASE)
 IS_SUMMARY = "is a summary, not an observation. Remove the row."
 CHOOSE = "List the arms' columns under 'arms', or for a log name two columns under 'arm' and 'reward'."
@@ -49,14 +49,14 @@ def read_log(data: Any, arm: str, reward: str, arms: list[str]) -> dict[str, np.
         raise sheet.fault(empty.argmax(), f"its '{title}' is empty. If it paid nothing, write 0.")
     counts, seen = np.bincount(codes), dict[str, str]()
     for code, name in enumerate(names):
-        if not arms and seen.setdefault(likeness(name), name) != name:
-            message = f"arm '{name}' differs from '{seen[likeness(name)]}' only by case or punctuation"
+        if not arms and seen.setdefault(normalised(name), name) != name:
+            message = f"arm '{name}' differs from '{seen[normalised(name)]}' only by case or punctuation"
             raise sheet.fault((codes == code).argmax(), f"{message}. If both are meant, list them under 'arms'.")
         if not arms and counts[code] == 1 and SUMMARY.fullmatch(name):
             raise sheet.fault((codes == code).argmax(), f"'{name}' {IS_SUMMARY}")
     by_arm = dict(zip(names, np.split(values[np.argsort(codes)], np.cumsum(counts)[:-1]), strict=True))
-    if strange := [name for name in arms if name not in by_arm]:
-        raise StudyError(f"{sheet.source} has no arm '{strange[0]}'. {suggest(strange[0], names)}")
+    if unknown := [name for name in arms if name not in by_arm]:
+        raise StudyError(f"{sheet.source} has no arm '{unknown[0]}'. {suggest(unknown[0], names)}")
     return {name: by_arm[name] for name in arms or [names[i] for i in in_natural_order(names)]}
 
 
@@ -73,7 +73,9 @@ def _column(sheet: Sheet, title: str) -> str:
 
 def _arm_columns(sheet: Sheet) -> list[str]:
     """Every column, unless that would make an arm of what is plainly none."""
-    titles = [title for title in sheet.columns if not BESIDE.fullmatch(heading(title)) or sheet.has_a_number(title)]
+    titles = [
+        title for title in sheet.columns if not NOTE_COLUMN.fullmatch(heading(title)) or sheet.has_a_number(title)
+    ]
     if not titles:
         raise StudyError(f"{sheet.source} has no column of numbers")
     numbered = len(titles) > 2 and titles in ([str(i) for i in range(first, first + len(titles))] for first in (0, 1))

@@ -41,8 +41,8 @@ def array_outcomes(probabilities: Any, rewards: Any, axes: str | None, terminal:
     check_limit("outcomes or observations", len(chance))
     names = [str(each) for each in range(states)]
     ends = np.isin(names, terminal)
-    if strange := sorted(set(terminal) - set(names)):
-        raise StudyError(f"there is no state '{strange[0]}'. {suggest(strange[0], names)}", "terminal")
+    if unknown := sorted(set(terminal) - set(names)):
+        raise StudyError(f"there is no state '{unknown[0]}'. {suggest(unknown[0], names)}", "terminal")
     rewards = _numbers(rewards, "rewards")
     if rewards.shape == shape:
         reward = rewards[where]

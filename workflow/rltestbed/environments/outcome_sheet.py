@@ -8,7 +8,7 @@ import numpy as np
 
 from rltestbed.core.errors import StudyError, suggest
 from rltestbed.environments.building import Rows
-from rltestbed.environments.sheets import Sheet, heading, likeness, read_sheet
+from rltestbed.environments.sheets import Sheet, heading, normalised, read_sheet
 from rltestbed.environments.table import END
 
 HEADINGS = {
@@ -55,11 +55,8 @@ def _columns(sheet: Sheet) -> dict[str, str]:
         seen = ", ".join(f"'{title:.30}'" for title in list(sheet.columns)[:12])
         raise StudyError(f"{sheet.source} has no column '{missing[0]}'. Its header has: {seen}")
     for title in sheet.columns:
-        if (
-            title not in found.values()
-            and heading(title) not in ("", "id", "index", "row")
-            and sheet.has_a_number(title)
-        ):
+        expected = title in found.values() or heading(title) in ("", "id", "index", "row")
+        if not expected and sheet.has_a_number(title):
             hint = suggest(title, [name for name in HEADINGS if name not in found])
             raise StudyError(f"{sheet.source}: the column '{title}' is not known. Remove or rename it. {hint}")
     return found
@@ -79,10 +76,10 @@ def _next_states(sheet: Sheet, column: str, number: dict[str, int], ends: np.nda
 
 
 def _check_spelling(sheet: Sheet, states: list[str], state: np.ndarray, to: np.ndarray) -> None:
-    """A state that nothing leads to, and that is all but the same as another, is a slip of the keyboard."""
+    """A state that nothing leads to, and that is named almost as another is, is a typo."""
     entered = np.bincount(to[to != END], minlength=len(states)) > 0
-    usual = {likeness(states[each]): states[each] for each in np.flatnonzero(entered).tolist()}
+    usual = {normalised(states[each]): states[each] for each in np.flatnonzero(entered).tolist()}
     for each in np.flatnonzero(~entered).tolist():
-        if twin := usual.get(likeness(states[each])):
-            message = f"nothing leads to state '{states[each]}'. Did you mean '{twin}'?"
+        if similar := usual.get(normalised(states[each])):
+            message = f"nothing leads to state '{states[each]}'. Did you mean '{similar}'?"
             raise sheet.fault((state == each).argmax(), message)

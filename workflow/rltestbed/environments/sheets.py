@@ -71,7 +71,7 @@ def tidy(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] == '"' else text
 
 
-def likeness(name: str) -> str:
+def normalised(name: str) -> str:
     """Equal for names that were probably meant as one, such as `Red.` and `red`."""
     plain = unicodedata.normalize("NFKC", name).casefold()
     return re.sub(r"[\s\x00-\x1f]", "", plain).rstrip(".,;") or plain
@@ -83,7 +83,7 @@ def heading(text: str) -> str:
 
 
 def read_sheet(data: Any, is_header: Callable[[list[str]], bool] | None = None) -> Sheet:
-    """From a file's name, a DataFrame, or a mapping of columns. `is_header` knows the header from a title above it."""
+    """From a file's name, a DataFrame, or a mapping of columns. `is_header` tells the header from a title above it."""
     if isinstance(data, str | PathLike):
         return _from_file(data, is_header)
     if not hasattr(data, "items"):
@@ -177,10 +177,10 @@ def _sheet(source: str, header: list[str], columns: list[pa.Array], rows: np.nda
     check_limit("outcomes or observations", len(rows))
     header = ["" if re.fullmatch(r"Unnamed: \d+", name) else " ".join(tidy(name).split()) for name in header]
     columns = [pc.utf8_trim_whitespace(column) for column in columns]
-    filled = np.array([_where(pc.not_equal(column, "")) for column in columns]).reshape(len(columns), len(rows))
+    filled = np.array([_mask(pc.not_equal(column, "")) for column in columns]).reshape(len(columns), len(rows))
     kept = filled.any(axis=0)
     if delimiter and not any(re.fullmatch(r"[\d.,-]+", name) for name in header):
-        kept &= ~np.all([_where(pc.equal(column, name)) for name, column in zip(header, columns, strict=True)], axis=0)
+        kept &= ~np.all([_mask(pc.equal(column, name)) for name, column in zip(header, columns, strict=True)], axis=0)
     if not kept.any():
         raise StudyError(f"{source} has no rows of data under a header")
     for place, name in enumerate(header):
@@ -198,5 +198,5 @@ def _sheet(source: str, header: list[str], columns: list[pa.Array], rows: np.nda
     return Sheet(source, named, rows[kept], first.filter(kept), delimiter)
 
 
-def _where(condition: pa.Array) -> np.ndarray:
+def _mask(condition: pa.Array) -> np.ndarray:
     return condition.to_numpy(zero_copy_only=False)

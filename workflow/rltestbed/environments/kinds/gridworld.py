@@ -55,8 +55,8 @@ class Gridworld(Mdp):
         for mark in self.cells:
             if len(mark) != 1 or mark in "S#C" or (mark == "G" and self.goal_reward is not None):
                 raise StudyError("a mark is one character: not S, # or C, nor G beside goal_reward", "cells", mark)
-        if strange := set(symbols) - {*"SGHC#.F", *self.cells}:
-            raise ValueError(f"the map has a '{min(strange)}', which is not S, G, H, C, #, . or F. Define it in cells.")
+        if unknown := set(symbols) - {*"SGHC#.F", *self.cells}:
+            raise ValueError(f"the map has a '{min(unknown)}', which is not S, G, H, C, #, . or F. Define it in cells.")
         if not symbols or ("C" in symbols and "S" not in symbols):
             raise ValueError(self.no_start)
         for number, row in enumerate(self.map, 1):

@@ -78,9 +78,7 @@ class GymnasiumTable(Mdp):
         if not (picture := self.picture()):
             return None
         row, column = divmod(int(state), len(picture[0]))
-        return (
-            None if picture[row][column] == "C" else (row, column)
-        )  # the table has rows for them, but nobody stands there
+        return None if picture[row][column] == "C" else (row, column)  # `P` lists the cliff, but no agent stands on it
 
     def move_of(self, action: str) -> tuple[int, int] | None:
         moves = self._source.moves

@@ -23,11 +23,8 @@ class WrittenOutcome(Settings):
 
 
 def _written_or_data(transitions: Any, validate: Callable) -> Any:
-    return (
-        transitions
-        if isinstance(transitions, str | PathLike) or hasattr(transitions, "columns")
-        else validate(transitions)
-    )
+    is_data = isinstance(transitions, str | PathLike) or hasattr(transitions, "columns")
+    return transitions if is_data else validate(transitions)
 
 
 def _by_state(start: Any) -> Any:
@@ -50,7 +47,7 @@ Actions = Annotated[dict[Name, Outcomes], BeforeValidator(lambda actions: action
 Transitions = Annotated[dict[Name, Actions], WrapValidator(_written_or_data, json_schema_input_type=dict | str)]
 
 
-class Ends(Settings):
+class StartAndTerminal(Settings):
     start: Annotated[dict[Name, float], BeforeValidator(_by_state, json_schema_input_type=Any)] = Field(
         {}, validate_default=False
     )
@@ -63,7 +60,7 @@ class Loaded(NamedTuple):
     listed: tuple[list[str], list[str]]  # the states and the actions, in the user's order
 
 
-class WrittenMdp(Mdp, Ends):
+class WrittenMdp(Mdp, StartAndTerminal):
     """An MDP given outcome by outcome: in the config, a CSV file or a DataFrame, or as arrays."""
 
     name = "mdp"
@@ -90,7 +87,7 @@ class WrittenMdp(Mdp, Ends):
 
     @cached_property
     def _loaded(self) -> Loaded:
-        ends: Ends = self
+        ends: StartAndTerminal = self
         source: Callable[[int], str] = lambda row: ""  # noqa: E731
         if isinstance(self.transitions, dict):
             rows = _written_outcomes(self.transitions, self.terminal)
@@ -102,7 +99,7 @@ class WrittenMdp(Mdp, Ends):
             source = sheet.where
         else:
             arrays = read_npz(self.file) if self.file else dict(self)
-            ends = Ends.parse({key: getattr(self, key) or arrays.get(key) for key in Ends.model_fields})
+            ends = StartAndTerminal.parse({key: getattr(self, key) or arrays.get(key) for key in ("start", "terminal")})
             rows = array_outcomes(arrays["probabilities"], arrays["rewards"], self.axes, ends.terminal)
         table = assemble(rows, _start(ends, rows.states), source)
         return Loaded(table, ends.terminal, (rows.states, rows.actions))
@@ -154,7 +151,7 @@ def _written_outcomes(transitions: dict[str, dict[str, list[WrittenOutcome]]], t
     return Rows(list(transitions), list(actions), *columns[:3].astype(np.int64), *columns[3:])
 
 
-def _start(ends: Ends, states: list[str]) -> np.ndarray:
+def _start(ends: StartAndTerminal, states: list[str]) -> np.ndarray:
     known, terminal = set(states), set(ends.terminal)
     for state, chance in ends.start.items():
         if state in terminal and chance:

@@ -5,12 +5,11 @@ import pandas as pd
 from rltestbed.agents.schedule import Schedule
 from rltestbed.analysis.comparisons import Contest
 from rltestbed.config.agents import show
-from rltestbed.config.looks import line_label, panels_of, shared_looks
+from rltestbed.config.looks import line_label, panels_of
 
 
-def lineup(contest: Contest) -> pd.DataFrame:
-    experiment = contest.experiment
-    looks = experiment.looks or shared_looks([experiment])[0]
+def agents_table(contest: Contest) -> pd.DataFrame:
+    experiment, looks = contest.experiment, contest.experiment.looks
     facets = {line_label(experiment, each): str(i) for i, panel in enumerate(panels_of(experiment)) for each in panel}
     contenders, rows = set(contest.contenders), []
     for entrant in experiment.entrants:
