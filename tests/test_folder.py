@@ -55,10 +55,10 @@ def run(experiments, *settings, most_jobs=None):
             jobs.append(({"tables": "summarise", "section": "describe", "figure": "plot"}[kind], name, *figure))
     jobs += [("report", each.study.partial) for each in plan.reports if each.report_step in plan.outdated]
     if jobs:
-        runner.claim()
+        runner.take_folder()
     for script, *arguments in jobs[:most_jobs]:
         run_script(layout, script, "log", *arguments)
-    runner.sign_off()
+    runner.finish()
     return [job[0] for job in jobs]
 
 
@@ -224,7 +224,7 @@ def test_a_run_does_not_trust_a_plan_that_another_run_has_overtaken():
     late = runner_of({"a": bandit()})
     run({"a": bandit(11)})
     with pytest.raises(rltestbed.StudyError, match="another run wrote to results"):
-        late.claim()
+        late.take_folder()
     late.stop()
     assert len(pd.read_csv(RESULTS / "tables/summary.csv")) > 0
 

@@ -71,7 +71,7 @@ def _start_early(file: Path, settings: list[str], cores: int) -> bool:
     if runner.plan.outdated:
         runner.warm_up(cores)
     else:
-        runner.sign_off()
+        runner.finish()
         gc.freeze()  # so that the exit need not visit every object
     return bool(runner.plan.outdated)
 

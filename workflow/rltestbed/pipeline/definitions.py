@@ -10,7 +10,9 @@ from rltestbed.core.digests import digest, file_digest
 
 WORDS = {"title", "description", "part"}  # keys of an experiment that reach no table and no figure
 SHARED = "seeds", "runs_per_seed", "plugins"  # keys of the study that reach every experiment
-FILE_NAME = re.compile(r"(.+\.(?:py|csv|tsv|txt|npz))(:[\w.]+)?", re.IGNORECASE)  # as in clicks.csv, or my_sarsa.py:train
+FILE_NAME = re.compile(
+    r"(.+\.(?:py|csv|tsv|txt|npz))(:[\w.]+)?", re.IGNORECASE
+)  # as in clicks.csv, or my_sarsa.py:train
 
 
 def definitions(source: Source) -> dict[str, str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rltestbed.core.errors import StudyError
 from rltestbed.core.files import UNFINISHED
-from rltestbed.pipeline.plan import Plan, is_lacking
+from rltestbed.pipeline.plan import Plan, is_missing_or_truncated
 from rltestbed.pipeline.receipts import (
     PUBLISHED,
     STATE,
@@ -34,7 +34,7 @@ def clear(plan: Plan) -> list[Path]:
         raise StudyError(f"another run wrote to {root} while this one was starting. Run it again.")
     names = {*plan.leftovers, *(name for step in plan.outdated for name in (step.receipt, *step.files))}
     kept = keep_edits(root, names)
-    remove(root, [*(root / name for name in sorted(names)), *map(Path, filter(is_lacking, plan.runs))])
+    remove(root, [*(root / name for name in sorted(names)), *map(Path, filter(is_missing_or_truncated, plan.runs))])
     remove(root, map(Path, plan.stale_runs.intersection(plan.runs)))
     for experiment in {experiment_of(name) for name in plan.leftovers} - {None, *plan.layout.study.experiments}:
         remove(root, [plan.layout.section(str(experiment))])
@@ -45,7 +45,7 @@ def clear(plan: Plan) -> list[Path]:
         definitions=plan.definitions,
         files=sorted(plan.published | set(manifest.files) - names),
         checksums={name: value for name, value in manifest.checksums.items() if name not in names},
-        outdated=plan.left_behind,
+        outdated=plan.outdated_others,
     ).write(root)
     return kept
 
@@ -79,14 +79,14 @@ def record_checksums(root: Path) -> None:
 
 
 def remove_unfinished(root: Path) -> None:
-    """What a killed job was writing."""
+    """Remove what a killed job was writing."""
     remove(root, root.glob(f".*{UNFINISHED}"))
     for folder in "runs", "tables", "figures", STATE:
         remove(root, (root / folder).rglob(f".*{UNFINISHED}"))
 
 
 def remove(root: Path, files: Iterable[Path]) -> None:
-    """With the folders that this leaves empty."""
+    """Remove these files, and the folders that this leaves empty."""
     for file in list(files):
         with suppress(FileNotFoundError):
             file.unlink()

@@ -9,7 +9,7 @@ from rltestbed.environments.environment import Bandit, Mdp
 UNUSUAL = re.compile("[^\0-\u052f\u2010-\u208e\u2190-\u22ff]")
 
 
-def fonts_of(experiment: Experiment) -> tuple[list[str], str]:
+def fonts_needed(experiment: Experiment) -> tuple[list[str], str]:
     """The font families, and the characters that no font has."""
     unusual = "".join(sorted(set(UNUSUAL.findall("".join(name for case in experiment.cases for name in _names(case))))))
     if not unusual:
@@ -20,7 +20,7 @@ def fonts_of(experiment: Experiment) -> tuple[list[str], str]:
 
 
 def font_warning(experiments: list[Experiment]) -> str | None:
-    if not (missing := "".join(sorted({letter for each in experiments for letter in fonts_of(each)[1]}))):
+    if not (missing := "".join(sorted({letter for each in experiments for letter in fonts_needed(each)[1]}))):
         return None
     return (
         f"Warning: no installed font has the characters {missing[:20]}, so figures show boxes for them. Install "

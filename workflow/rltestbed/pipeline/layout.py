@@ -13,7 +13,7 @@ from rltestbed.core.digests import digest, package_digest
 from rltestbed.core.plugins import Plugin, load_plugin, plugin_of
 from rltestbed.environments.environment import Mdp
 from rltestbed.pipeline.definitions import WORDS
-from rltestbed.pipeline.fonts import fonts_of
+from rltestbed.pipeline.fonts import fonts_needed
 from rltestbed.pipeline.paths import PACKAGE, SCRIPTS
 from rltestbed.pipeline.receipts import STATE, Step, checksum
 from rltestbed.simulation.job import Job
@@ -73,7 +73,7 @@ class Layout:
         if experiment not in self._steps:
             self._steps[experiment] = {
                 step: self._step(f"receipts/{experiment}/{step}", key, files)
-                for step, key, files in self._recipes(self.study.experiments[experiment])
+                for step, key, files in self._step_keys(self.study.experiments[experiment])
             }
         return self._steps[experiment]
 
@@ -97,7 +97,7 @@ class Layout:
     def _step(self, name: str, key: str, files: Iterable[Path]) -> Step:
         return Step(f"{STATE}/{name}.json", key, tuple(file.relative_to(self.root).as_posix() for file in files))
 
-    def _recipes(self, experiment: Experiment) -> Iterable[tuple[str, str, list[Path]]]:
+    def _step_keys(self, experiment: Experiment) -> Iterable[tuple[str, str, list[Path]]]:
         """Each step's key leaves out what cannot reach its files, so that a new title or claim redraws nothing."""
         name, keys = experiment.name, experiment.keys
         runs = digest(_code(), experiment.seeds, [*experiment.looks.items()], [*map(_contents, experiment.cases)])
@@ -105,11 +105,11 @@ class Layout:
         def key(without: set[str], *more: object) -> str:
             return digest(runs, repr({key: value for key, value in keys if key not in without}), more)  # order counts
 
-        appendix = _appendix_code(experiment)
+        appendix = [plugin.code for plugin in appendix_parts(experiment)]
         yield "tables", key(set() if keys.appendix else WORDS | {"figures"}, appendix), self.tables(name)
         yield "section", key(set(), appendix), [self.section(name), self.latex(name)]
         claimed = sorted({agent for claim in keys.claims for agent in (claim.agent, claim.beats) if agent})
-        drawn = key(WORDS | {"figures", "claims", "appendix"}, claimed, fonts_of(experiment))
+        drawn = key(WORDS | {"figures", "claims", "appendix"}, claimed, fonts_needed(experiment))
         for figure in figure_keys(experiment):
             yield f"figure {figure.name}", digest(drawn, repr(figure)), self.figure(name, figure.name)
 
@@ -120,10 +120,6 @@ def users_appendix(experiment: Experiment) -> Path | None:
 
 def appendix_parts(experiment: Experiment) -> list[Plugin]:
     return [load_plugin(file)] if (file := users_appendix(experiment)) else []
-
-
-def _appendix_code(experiment: Experiment) -> str:
-    return digest([plugin.code for plugin in appendix_parts(experiment)])
 
 
 @cache

@@ -17,11 +17,11 @@ class Plan:
         self.layout, self.root = layout, layout.root
         self.manifest, self.receipts = Manifest.read(self.root), read_receipts(self.root)
         whole, chosen = layout.whole, layout.study.experiments
-        self.stale_runs, self.stale_steps = _read_what_has_changed(whole)
+        self.stale_runs, self.stale_steps = _with_changed_reads(whole)
         others = [name for name in whole.study.experiments if name not in chosen]
         # An experiment that `only` leaves out is never touched. If it is outdated, no report or summary shows it.
-        self.left_behind = [name for name in others if not all(map(self._is_current, whole.steps(name).values()))]
-        self.reports = [layout, whole] if layout.study.partial and not self.left_behind else [layout]
+        self.outdated_others = [name for name in others if not all(map(self._is_current, whole.steps(name).values()))]
+        self.reports = [layout, whole] if layout.study.partial and not self.outdated_others else [layout]
         self.steps = [*layout.experiment_steps, *(each.report_step for each in self.reports)]
         self.published = {name for step in self.steps for name in step.files if PUBLISHED.fullmatch(name)}
         self._refuse_others_files()
@@ -33,7 +33,7 @@ class Plan:
             path: job
             for files in layout.run_files.values()
             for path, job in files.items()
-            if path in self.stale_runs or is_lacking(path)
+            if path in self.stale_runs or is_missing_or_truncated(path)
         }
         self.outdated = {step for step in self.steps if not self._is_current(step)}
         for name in chosen:
@@ -41,7 +41,7 @@ class Plan:
                 self.outdated.add(layout.steps(name)["tables"])
         self.definitions, manifest = definitions(layout.study.source), self.manifest
         recorded = manifest.folder, manifest.definitions, manifest.outdated
-        manifest_is_current = recorded == (self.root.resolve().name, self.definitions, self.left_behind)
+        manifest_is_current = recorded == (self.root.resolve().name, self.definitions, self.outdated_others)
         if self.leftovers or not manifest_is_current or not self.outdated.isdisjoint(layout.experiment_steps):
             self.outdated.update(each.report_step for each in self.reports)
         self.to_write = {*self.runs, *map(str, layout.files(*self.outdated))}
@@ -59,7 +59,7 @@ class Plan:
                 raise not_ours(self.root / name)
 
 
-def _read_what_has_changed(layout: Layout) -> tuple[set[str], set[Step]]:
+def _with_changed_reads(layout: Layout) -> tuple[set[str], set[Step]]:
     """The run files and steps for which users' code read something that has changed since."""
     runs: set[str] = set()
     steps: set[Step] = set()
@@ -69,9 +69,9 @@ def _read_what_has_changed(layout: Layout) -> tuple[set[str], set[Step]]:
             if job.setup.plugin_files() and reads_changed(layout.reads(path), *job.setup.parts):
                 runs.add(path)
                 steps.update(own.values())
-        hooked = own["tables"], own["section"]
-        if any(reads_changed(layout.reads(layout.root / step.receipt), *appendix) for step in hooked):
-            steps.update(hooked)
+        with_appendix = own["tables"], own["section"]
+        if any(reads_changed(layout.reads(layout.root / step.receipt), *appendix) for step in with_appendix):
+            steps.update(with_appendix)
     return runs, steps
 
 
@@ -83,8 +83,8 @@ def refuse_another_study(layout: Layout) -> None:
         raise StudyError(f"{root} holds the results of {os.path.relpath(owner)}. {advice}")
 
 
-def is_lacking(run_file: str) -> bool:
-    """Missing, emptied or cut short. Other damage is found by the file's own checksums, when it is read."""
+def is_missing_or_truncated(run_file: str) -> bool:
+    """Other damage is found by the file's own checksums, when it is read."""
     try:
         with Path(run_file).open("rb") as file:
             file.seek(max(file.seek(0, os.SEEK_END) - len(PARQUET_ENDING), 0))

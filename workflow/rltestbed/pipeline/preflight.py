@@ -46,7 +46,7 @@ def try_out(experiment: Experiment) -> None:
 
 
 def run_trials(layout: Layout, experiment: str, numbers: list[int]) -> None:
-    """Some of them, in a worker."""
+    """The trials with these numbers, in a worker."""
     trials = list(trials_of(layout.study.experiments[experiment]))
     for number in numbers:
         with under(*trials[number].keys):

@@ -10,7 +10,7 @@ from rltestbed.environments.table import Table
 from rltestbed.simulation.job import Setup
 
 SHORT_SECONDS = 60
-STEPS_FOLLOWED = 1000
+STEPS_FOLLOWED = 1000  # of an episode, exactly, before its length is extrapolated
 
 
 def loop_of(setup: Setup) -> tuple[str, int]:
@@ -58,10 +58,10 @@ def episode_length(table: Table, discount: float, cut_off: int) -> float:
     from rltestbed.exact.optimal import optimum
 
     model, followed = model_of(table), min(cut_off, STEPS_FOLLOWED)
-    tempting = optimum(table, discount).is_optimal | (model.rewards > 0)
+    attractive = optimum(table, discount).is_optimal | (model.rewards > 0)
     by_state, means = np.zeros(model.states), [0.0]  # means[k] is the mean length with a cut-off of k
     for _ in range(followed):
-        by_state = 1 + model.best(tempting * (model.transitions @ by_state))
+        by_state = 1 + model.best(attractive * (model.transitions @ by_state))
         means.append(float(table.start @ by_state))
     # From there on, episodes are taken to end at the rate at which they did in the second half.
     halfway, alive = np.diff(means)[[followed // 2, -1]]

@@ -1,4 +1,4 @@
-"""One run of a study, apart from Snakemake's scheduling: its plan, its trials, its workers and its last words."""
+"""One run of a study, apart from Snakemake's scheduling: its plan, its trials, its workers and its closing messages."""
 
 import atexit
 import csv
@@ -63,8 +63,8 @@ class Runner:
             scripts = ("summarise", "describe", "report", *(["plot"] if self.figures_to_draw else []))
             workers.prepare(load_scripts, *scripts, scripts=scripts)
 
-    def try_out(self, patience: float | None = None) -> None:
-        """Run the trials that can still find a fault. With `patience`, give up on one that takes more seconds."""
+    def try_out(self, timeout: float | None = None) -> None:
+        """Run the trials that can still find a fault. With `timeout`, give up on one that takes more seconds."""
         self._catch_interrupts()
         trials: dict[tuple[str, str], list[int]] = defaultdict(list)
         pending = set(self.plan.runs.values())
@@ -83,16 +83,16 @@ class Runner:
             try:
                 for (name, plugin), result in zip(trials, results, strict=True):
                     doing = plugin or f"the solver (experiment {name})"
-                    result.result(patience)
+                    result.result(timeout)
             except TimeoutError:
                 self.workers.stop()
-                self.terminal.say(f"Warning: {doing} had not ended a short trial after {patience:g} s. Is it stuck?")
+                self.terminal.say(f"Warning: {doing} had not ended a short trial after {timeout:g} s. Is it stuck?")
             except BaseException:
                 self.workers.stop()
                 raise
 
-    def claim(self) -> None:
-        """From here on, the output folder is this run's."""
+    def take_folder(self) -> None:
+        """Lock the output folder, and clear it of what is out of date."""
         self.lock = take_lock(self.layout.root)
         self._say_kept(folder.clear(self.plan))
 
@@ -116,18 +116,18 @@ class Runner:
         if self.lock and self.lock.is_locked:
             self.lock.release()
 
-    def sign_off(self, failed: bool = False) -> None:
-        """What the user must not miss, whether or not there was anything to do."""
+    def finish(self, failed: bool = False) -> None:
+        """Stop, and print the closing messages, whether or not there was anything to do."""
         self.workers.stop()
         if self.lock and not failed:
             folder.remove_unfinished(self.layout.root)
         self.stop()
         plan = self.plan
         for name in self.layout.whole.study.experiments:
-            if name not in plan.left_behind:
+            if name not in plan.outdated_others:
                 self._say_failed_checks(name)
         with_files = {experiment_of(name) for name in plan.manifest.files}
-        if behind := [name for name in plan.left_behind if name in with_files]:
+        if behind := [name for name in plan.outdated_others if name in with_files]:
             self.terminal.say(f"Out of date, so in no report until a full run: {', '.join(behind)}")
         if not failed:
             reports = [each.report for each in plan.reports if each.report.exists()]

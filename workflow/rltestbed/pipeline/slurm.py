@@ -24,7 +24,9 @@ def follow_jobs(executor: Any, is_ours: Callable[[Any], bool]) -> None:
                 yield each
         if ours:
             states, _ = await query_job_status(query_job_status_squeue(executor.run_uuid), executor.logger)
-            running = ours if states is None else [each for each in ours if not _settle(executor, each, states)]
+            running = (
+                ours if states is None else [each for each in ours if not _report_if_ended(executor, each, states)]
+            )
             pause = min(1.5 * executor.next_seconds_between_status_checks, LONGEST_PAUSE)
             ended = len(running) < len(ours)
             executor.next_seconds_between_status_checks = settings.init_seconds_before_status_checks if ended else pause
@@ -34,7 +36,7 @@ def follow_jobs(executor: Any, is_ours: Callable[[Any], bool]) -> None:
     executor.check_active_jobs = check_active_jobs
 
 
-def _settle(executor: Any, submitted: Any, states: dict[str, str]) -> bool:
+def _report_if_ended(executor: Any, submitted: Any, states: dict[str, str]) -> bool:
     """Report a job that has ended, and say whether it has."""
     number, log = submitted.external_jobid, submitted.aux["slurm_logfile"]
     state = states.get(number)

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable
 
-CHATTER = (
+ROUTINE_MESSAGES = (
     "Assuming unrestricted",
     "Building DAG",
     "Select jobs",
@@ -42,7 +42,7 @@ class Terminal(logging.Filter):
         if message.startswith("Nothing to be done"):
             self.when_up_to_date()
             return False
-        quiet = event in EVENTS or message.startswith(CHATTER) or "provenance/metadata" in message
+        quiet = event in EVENTS or message.startswith(ROUTINE_MESSAGES) or "provenance/metadata" in message
         if quiet or (self.explained and record.levelno >= logging.ERROR):
             return False
         self._end_line()

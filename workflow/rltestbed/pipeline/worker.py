@@ -25,7 +25,7 @@ from rltestbed.pipeline.layout import Layout
 from rltestbed.pipeline.paths import SCRIPTS
 from rltestbed.simulation.job import Job
 
-LOADED_LATE = {"plot": ["matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf", "fontTools.subset"]}
+LAZY_IMPORTS = {"plot": ["matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf", "fontTools.subset"]}
 
 
 def run_script(layout: Layout, script: str, log: str, *arguments: object) -> None:
@@ -55,7 +55,7 @@ def load_simulation(layout: Layout, experiment: str, path: str) -> None:
 def load_scripts(layout: Layout, *scripts: str) -> None:
     for script in scripts:
         main_of(script)
-        for module in LOADED_LATE.get(script, []):
+        for module in LAZY_IMPORTS.get(script, []):
             import_module(module)
 
 

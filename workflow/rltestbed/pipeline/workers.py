@@ -13,7 +13,7 @@ from rltestbed.core.errors import StudyError
 from rltestbed.pipeline.layout import Layout
 
 ONE_THREAD = dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-SAME_ORDER = {"PYTHONHASHSEED": "0"}  # of any set that a plug-in loops over
+FIXED_HASH_SEED = {"PYTHONHASHSEED": "0"}  # so that a plug-in always loops over a set in the same order
 START = """import signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops its workers
 sys.path[:] = sys.argv[1:]
@@ -25,7 +25,7 @@ SECONDS_BEFORE_NOTICE = 10
 class Worker:
     def __init__(self, layout: Layout) -> None:
         command, pipe = [sys.executable, "-c", START, *sys.path], subprocess.PIPE
-        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | ONE_THREAD | SAME_ORDER)
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=os.environ | ONE_THREAD | FIXED_HASH_SEED)
         self.unsent: list[object] = [(layout.study.source, layout.report_step.key)]
         self.scripts: set[str] = set()  # those that it has imported
         self.busy = False

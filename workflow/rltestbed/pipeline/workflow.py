@@ -24,10 +24,10 @@ from rltestbed.pipeline.receipts import MANIFEST, Step
 from rltestbed.pipeline.runner import Runner
 from rltestbed.pipeline.source import overrides_of, read_source
 from rltestbed.pipeline.worker import run_script
-from rltestbed.pipeline.workers import SAME_ORDER
+from rltestbed.pipeline.workers import FIXED_HASH_SEED
 from rltestbed.simulation.job import Setup
 
-DRY_RUN_PATIENCE = 10  # seconds
+DRY_RUN_TIMEOUT = 10  # seconds
 
 
 class Pipeline:
@@ -54,7 +54,7 @@ class Pipeline:
                 self._prepare()
 
     def targets(self) -> list[str]:
-        """With nothing to do, a file that no rule makes."""
+        """With nothing to do, only the manifest, which no rule makes."""
         return self.needed([*self.layout.everything(), self.reports[-1].report]) or [str(self.layout.root / MANIFEST)]
 
     def needed(self, files: Iterable[Path | str]) -> list[str]:
@@ -67,7 +67,7 @@ class Pipeline:
     def trigger(self, step: Step) -> list[str]:
         """An input that is newer than a step's files if they are out of date, which time stamps cannot tell."""
         outdated = not self.in_job and step in self.runner.plan.outdated
-        return [self._newest_file] if outdated and any(map(Path.exists, self.layout.files(step))) else []
+        return [self._trigger_file] if outdated and any(map(Path.exists, self.layout.files(step))) else []
 
     def figure_inputs(self, wildcards: Any) -> list[str]:
         """Tables that are written again with the same numbers do not redraw a current figure."""
@@ -79,7 +79,7 @@ class Pipeline:
 
     def trigger_if_damaged(self, wildcards: Any) -> list[str]:
         path = self._run_file(wildcards)
-        return [self._newest_file] if not self.in_job and path in self.runner.plan.runs and Path(path).exists() else []
+        return [self._trigger_file] if not self.in_job and path in self.runner.plan.runs and Path(path).exists() else []
 
     def priority(self, wildcards: Any) -> int:
         """One job of each compiled loop goes first, so that workers do not compile the same one."""
@@ -95,12 +95,12 @@ class Pipeline:
         return resources.group(self._setup(wildcards)) if self._on_cluster else None
 
     def threads(self, step: Step | None = None) -> Callable[[Any], int]:
-        """Always one. Snakemake asks again just before a job starts, which is all the notice that a module gets."""
+        """Always one. Snakemake asks again just before a job starts, which is the only hook that a module has."""
 
         def one(wildcards: Any) -> int:
             if self._executing:
                 self.start()
-                if step:  # a long run leaves time to save a note from an editor that has the old report open
+                if step:  # during a long run, an editor may have saved the old report again
                     self.runner.keep_edits(step.files)
             return 1
 
@@ -110,14 +110,14 @@ class Pipeline:
         if self.started or not self._executing:
             return
         workflow = self.workflow
-        self.started = self.ended = True  # if it cannot start, the error is its last word
+        self.started = self.ended = True  # if it cannot start, no closing message follows the error
         with _explaining():
             self.runner.try_out()
-            self.runner.claim()
+            self.runner.take_folder()
             self._take_snapshot()
         self.ended = False
-        if "_newest_file" in vars(self):
-            os.utime(self._newest_file, (1, 1))  # its work is done, and Snakemake wants outputs newer than inputs
+        if "_trigger_file" in vars(self):
+            os.utime(self._trigger_file, (1, 1))  # its work is done, and Snakemake wants outputs newer than inputs
         if workflow.local_exec and not self.is_module:
             # The limit protects a cluster's queue. Even a high one leaves a timer for each job, which wakes
             # the scheduler every second from then on, so that a study's time grows with the square of its size.
@@ -142,7 +142,7 @@ class Pipeline:
     def finish(self, failed: bool = False) -> None:
         if self._executing and not self.ended:
             self.ended = True
-            self.runner.sign_off(failed)
+            self.runner.finish(failed)
 
     def _prepare(self) -> None:
         from snakemake.utils import available_cpu_count
@@ -156,7 +156,7 @@ class Pipeline:
         cores = min((limits.local_cores if limits.nodes else limits.cores) or 1, available_cpu_count())
         runner.workers.size = cores
         if settings.dryrun:
-            runner.try_out(DRY_RUN_PATIENCE)
+            runner.try_out(DRY_RUN_TIMEOUT)
             runner.stop()
         elif not self.is_module:
             runner.warm_up(cores)
@@ -179,7 +179,7 @@ class Pipeline:
         snapshot = self.layout.state.absolute() / "study.pickle"
         with atomic(snapshot) as temporary:
             temporary.write_bytes(pickle.dumps(self.layout.study.source))
-        os.environ.update(SAME_ORDER | {self.snapshot_variable: str(snapshot)})
+        os.environ.update(FIXED_HASH_SEED | {self.snapshot_variable: str(snapshot)})
         if not self.is_module:
             self.workflow.config_settings.configfiles = []  # or each job's Snakemake would parse them again
 
@@ -193,11 +193,11 @@ class Pipeline:
         return self.workflow.resource_settings.nodes is not None or self.workflow.remote_exec
 
     @cached_property
-    def _newest_file(self) -> str:
+    def _trigger_file(self) -> str:
         path = Path(".snakemake", "rltestbed", digest(str(self.layout.root.resolve())))
         files = map(Path, self.runner.plan.to_write)
         newest = max([time.time(), *(file.stat().st_mtime + 1 for file in files if file.exists())])
-        write_text(path, os.urandom(8).hex())  # Snakemake excuses a newer file whose contents are the same
+        write_text(path, os.urandom(8).hex())  # Snakemake ignores a newer file with the same contents
         os.utime(path, (newest, newest))
         return str(path)
 
