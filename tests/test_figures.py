@@ -132,9 +132,25 @@ def test_regrets_far_apart_get_a_log_axis_unless_told_otherwise():
     t = np.arange(1, 101)
     near, far = (pd.concat([curve(t, "a", "regret"), curve(factor * t, "b", "regret")]) for factor in (2, 50))
     assert rltestbed.plot_curves(near).axes[0].get_yscale() == "linear"
-    assert rltestbed.plot_curves(far).axes[0].get_yscale() == "log"
+    (panel,) = rltestbed.plot_curves(far).axes
+    assert (panel.get_yscale(), panel.get_ylabel()) == ("log", "Total regret (log scale)")
     (panel,) = rltestbed.plot_curves(far, xscale="log", yscale="linear", ylim=[0, 9]).axes
     assert (panel.get_xscale(), panel.get_yscale(), panel.get_ylim()) == ("log", "linear", (0, 9))
+
+
+def test_a_ceiling_that_two_agents_share_shows_in_the_colours_of_both_and_of_no_other():
+    agents = {
+        "a": epsilon(0.2, color="red"),
+        "b": epsilon(0.2, initial_value=2, color="blue"),
+        "c": GREEDY | {"color": "green"},
+    }
+    found = rltestbed.simulate(noiseless(1, 0), agents, steps=20, **SMALL)
+    figure = rltestbed.plot_curves(found, metrics=["optimal_action"])
+    pixels = np.frombuffer(FigureCanvasAgg(figure).print_to_buffer()[0], np.uint8)
+    left, height = figure.axes[0].transData.transform((1, 0.9))  # 1 - ε + ε / 2
+    row = pixels.reshape(int(figure.bbox.height), -1, 4)[int(figure.bbox.height - height), int(left) :]
+    dots = {name: (row == mpl.colors.to_rgba_array(name) * 255).all(axis=1).sum() for name in ("red", "blue", "green")}
+    assert min(dots["red"], dots["blue"]) > 100 > 20 > dots["green"]
 
 
 def test_scaling_plots_the_metric_against_the_varied_key():

@@ -1,1 +1,1 @@
-"""From tables to figures. Each `plot_` function takes DataFrames and returns a Matplotlib figure."""
+"""From tables to figures. Each `plot_` function takes `Tables` or DataFrames, and returns a Matplotlib figure."""

@@ -69,7 +69,7 @@ class Ticks(ticker.Locator):
 
 
 def tick_label(value: float, position: object = None) -> str:
-    plain = 1e-3 <= abs(value) < 1e6 or value == 0
+    plain = 1e-4 <= abs(value) < 1e6 or value == 0
     text = f"{value + 0.0:,.8g}" if plain else np.format_float_scientific(value, 3, trim="-", exp_digits=1)
     return text.replace("+", "").replace("-", "−")
 

@@ -12,13 +12,11 @@ from rltestbed.config.metrics import METRICS
 from rltestbed.core.errors import StudyError
 from rltestbed.figures.arguments import chosen_metrics, plot, ranking_metric
 from rltestbed.figures.axes import band, drawable, is_near, label_metric, reference_line, set_scale, tick_label
-from rltestbed.figures.looks import Look, by_facet, limit_colours, looks_of
+from rltestbed.figures.looks import Look, by_facet, limit_lines, looks_of
 from rltestbed.figures.sheet import Sheet
 from rltestbed.figures.style import GREY, INK, OWN_LIMIT
 
-FEWEST_POINTS, MOST_POINTS, MOST_DETAILS, LOG_TIME_BEYOND = 25, 200, 100, 20_000
-
-OWN = "Agent's own limit"
+FEWEST_POINTS, MOST_POINTS, MOST_SPIKES, LOG_TIME_BEYOND = 25, 200, 100, 20_000
 
 
 @plot
@@ -53,17 +51,16 @@ def plot_curves(
                 own = _thinned(own, count, log_time)
                 band(panel, own.t, own, facet[agent], sparse=True)
             for line, own in references:
-                own = own.iloc[_places(own.t.to_numpy(), MOST_POINTS, log_time)]
+                own = own.iloc[_spaced_rows(own.t.to_numpy(), MOST_POINTS, log_time)]
                 panel.plot(own.t, own.value, **line)
-                handles.append(Line2D([], [], **line))
-                if line["label"] == OWN:
-                    handles[-1].set_color(INK)
+                in_legend: dict[str, Any] = OWN_LIMIT | {"color": INK} if own.agent.iloc[0] else {}
+                handles.append(Line2D([], [], **line | in_legend))
             panel.set_xlabel(time)
             if len(rows) and rows.t.max() > 1:
                 first = max(rows.t.max() / 100, 1) if rate and not sheet.scales["x"] else 1  # the rate is a late slope
                 panel.set_xlim(first if log_time else -0.01 * rows.t.max(), 1.01 * rows.t.max())
                 rows = rows[rows.t >= first]
-            _frame(panel, metric, rows, [own.value.max() for _, own in references], sheet.scales["y"])
+            _set_y_axis(panel, metric, rows, [own.value.max() for _, own in references], sheet.scales["y"])
         sheet.legend(handles)
 
 
@@ -73,9 +70,9 @@ def _thinned(rows: pd.DataFrame, count: int, log_time: bool) -> pd.DataFrame:
     A spike or a jump that is far beyond the noise is kept, wherever it falls.
     """
     t, mean, width = rows.t.to_numpy(), drawable(rows["mean"]), drawable(rows.ci_high - rows.ci_low)
-    places = _places(t, count, log_time)
+    places = _spaced_rows(t, count, log_time)
     visible = np.fmax(1.5 * np.maximum(width, np.median(width)), 0.03 * _range(mean))
-    for _ in range(MOST_DETAILS):
+    for _ in range(MOST_SPIKES):
         missed = np.nan_to_num(np.abs(mean - np.interp(t, t[places], mean[places])) - visible)
         if missed.max() <= 0:
             break
@@ -83,7 +80,7 @@ def _thinned(rows: pd.DataFrame, count: int, log_time: bool) -> pd.DataFrame:
     return rows.iloc[places]
 
 
-def _places(t: np.ndarray, count: int, log_time: bool) -> np.ndarray:
+def _spaced_rows(t: np.ndarray, count: int, log_time: bool) -> np.ndarray:
     """Evenly spaced along the axis, with more near the start, where learning is quick."""
     even = np.geomspace(1, t[-1], 2 * count) if log_time else np.linspace(1, t[-1], count)
     early = np.geomspace(1, max(2 * t[-1] / count, 1), count // 5)
@@ -109,17 +106,17 @@ def _references(
     if references is None or curves.empty:
         return []
     wanted = references[(references.metric == metric) & references.agent.isin(["", *looks])]
-    colours = limit_colours(dict(wanted[wanted.agent != ""].groupby("agent").value.last()), looks)
+    dotted = limit_lines(dict(wanted[wanted.agent != ""].groupby("agent").value.last()), looks)
     lines = []
     for (name, agent), rows in wanted.groupby(["name", "agent"], sort=False):
         rows = rows if len(rows) <= 2 else rows[rows.t <= curves.t.max()]
-        if is_near(rows.value.iloc[-1], _settled(metric, curves)):
-            own = OWN_LIMIT | {"color": colours.get(agent), "label": OWN}
-            lines.append((own if agent else reference_line(name), rows))
+        if is_near(rows.value.iloc[-1], _means_in_view(metric, curves)):
+            label = f"{'Ceiling' if name.endswith('ceiling') else 'Limit'}, in the agent's colour"
+            lines.append((dotted[agent] | {"label": label} if agent else reference_line(name), rows))
     return lines
 
 
-def _settled(metric: str, rows: pd.DataFrame) -> np.ndarray:
+def _means_in_view(metric: str, rows: pd.DataFrame) -> np.ndarray:
     """The means, less the first returns if those are so poor that they would flatten all the rest."""
     means = drawable(rows["mean"])
     later = means[(rows.t > 0.08 * rows.t.max()) & ~np.isnan(means)]
@@ -128,15 +125,15 @@ def _settled(metric: str, rows: pd.DataFrame) -> np.ndarray:
     return means[~np.isnan(means)]
 
 
-def _frame(panel: Axes, metric: str, rows: pd.DataFrame, references: list[float], scale: str | None) -> None:
-    means, last = _settled(metric, rows), drawable(rows["mean"][rows.t == rows.t.max()])
+def _set_y_axis(panel: Axes, metric: str, rows: pd.DataFrame, references: list[float], scale: str | None) -> None:
+    means, last = _means_in_view(metric, rows), drawable(rows["mean"][rows.t == rows.t.max()])
     label_metric(panel, metric, last if metric == "regret" else means, title=METRICS[metric].curve_title)
     if not len(means):
         panel.text(0.5, 0.5, "No finite values", transform=panel.transAxes, ha="center", color=GREY)
     elif scale == "linear" or (panel.get_yscale() == "linear" and not scale):
         set_scale(panel, "y", "linear")
         low, high = min([means.min(), *references]), max([means.max(), *references])
-        slack = np.fmax((high - low) / 5, np.median(drawable(rows.ci_high - rows.ci_low)))  # for all but freak bands
+        slack = np.fmax((high - low) / 5, np.median(drawable(rows.ci_high - rows.ci_low)))  # wider bands are clipped
         edges = np.clip(drawable(rows[["ci_low", "ci_high"]]), low - slack, high + slack)
         low, high = np.fmin.reduce(edges, None, initial=low), np.fmax.reduce(edges, None, initial=high)
         if (first := np.nanmin(drawable(rows["mean"]))) < means.min():
@@ -148,7 +145,6 @@ def _frame(panel: Axes, metric: str, rows: pd.DataFrame, references: list[float]
         panel.set_ylim(low - margin, high + margin)
     elif means.max() > 0:
         set_scale(panel, "y", "log")
-        ends = (
-            last[last > 0] if metric == "regret" else np.empty(0)
-        )  # regret starts at 0, which a log axis cannot reach
+        # Regret starts at 0, which a log axis cannot reach, so the axis starts somewhat below the lowest total.
+        ends = last[last > 0] if metric == "regret" else np.empty(0)
         panel.set_ylim(max([means[means > 0].min() / 1.2, min(ends, default=0) / 30]), means.max() * 1.3)

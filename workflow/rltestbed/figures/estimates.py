@@ -44,9 +44,8 @@ def plot_single_runs(sheet: Sheet, traces: pd.DataFrame, agents: pd.DataFrame | 
         raise StudyError("none of these agents keeps estimates to draw")
     first_agent = next(iter(looks))
     examples = list(_examples(traces[traces.agent == first_agent]).items())
-    for number, ((seed, run), story) in enumerate(
-        examples[: max(len(sheet.given) // len(looks), 1) if sheet.given else 2]
-    ):
+    most = max(len(sheet.given) // len(looks), 1) if sheet.given else 2
+    for number, ((seed, run), outcome) in enumerate(examples[:most]):
         panels = sheet.panels(len(looks), narrowest=2.1, aspect=0.62)
         panels[0].set_ylabel("Estimate")
         problem = traces[(traces.seed == seed) & (traces.run == run)]
@@ -58,8 +57,8 @@ def plot_single_runs(sheet: Sheet, traces: pd.DataFrame, agents: pd.DataFrame | 
             for arm, colour, width in zip(marked, (INK, BEST_ARM), (1.2, 2), strict=True):
                 panel.plot(rows.t, q[:, arm], color=colour, linewidth=width)
                 panel.plot(rows.t, means[:, arm], color=colour, linestyle=EXACT["linestyle"], linewidth=1)
-            told = story if agent == first_agent else f"the same problem (seed {seed}, run {run})"
-            panel.set_title(f"{look.label}:\n{told}", loc="left")
+            title = outcome if agent == first_agent else f"the same problem (seed {seed}, run {run})"
+            panel.set_title(f"{look.label}:\n{title}", loc="left")
             panel.set_xlabel("Step")
             set_scale(panel, "x", "log")
         low, high = np.transpose([panel.get_ylim() for panel in panels])
@@ -92,17 +91,12 @@ def _examples(traces: pd.DataFrame) -> dict[tuple, str]:
     recoveries, losses = {}, {}
     for key, rows in traces.groupby(RUN):
         (rival, best), q, means = _rival_and_best(rows), _by_arm(rows, "q"), _by_arm(rows, "mean")[-1]
-        later, lost = (
-            rows.action.to_numpy()[len(rows) // 2 :],
-            (rows.action == rival).sum() * (means[best] - means[rival]),
-        )
+        later = rows.action.to_numpy()[len(rows) // 2 :]
+        lost = (rows.action == rival).sum() * (means[best] - means[rival])
         if (later == best).mean() > 0.5 and ((q[:, rival] > q[:, best]) & (q[:, rival] > means[rival])).any():
             recoveries[key] = lost
         elif best not in later and q[-1, best] < means[best]:
             losses[key] = lost
-    stories = (
-        (recoveries, "recovers from an overrated arm"),
-        (losses, "abandons an underrated best arm"),
-    )
-    examples = {max(found, key=found.__getitem__): story for found, story in stories if found}
+    outcomes = {"recovers from an overrated arm": recoveries, "abandons an underrated best arm": losses}
+    examples = {max(found, key=found.__getitem__): outcome for outcome, found in outcomes.items() if found}
     return examples or {tuple(traces[RUN].iloc[0]): "its first recorded run"}

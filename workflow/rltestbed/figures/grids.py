@@ -19,7 +19,7 @@ from rltestbed.figures.style import INK
 
 TERRAIN = {"#": ("Wall", "#000000"), "C": ("Cliff", "#6b6b6b"), "H": ("Hole", "#3d3d3d"), "G": ("Goal", "#F0E442")}
 OTHER_MARKS = "#E8A0A0", "#A8D8A0", "#F5C78A", "#CDB4E8", "#D8C8A8"
-UNREACHED = "white"
+UNREACHABLE = "white"
 PATH: dict = {"color": COLOURS[1], "linewidth": 2.5, "alpha": 0.85, "label": "Path"}
 PALE_BLUES = ListedColormap(colormaps["Blues"](np.linspace(0.12, 0.65, 128)))
 DETAIL_UP_TO, MOST_LETTERS = 1600, 40  # cells
@@ -46,11 +46,11 @@ def draw_grids(sheet: Sheet, grids: list[tuple[str, pd.DataFrame]], numbers: boo
     shades = ScalarMappable(Normalize(known.min(), known.max()), PALE_BLUES)
     terrain = _terrain(first)
     handles: list[Artist] = []
-    roomy = min(sheet.width / len(grids) / (columns + 2), TALLEST / rows) > 0.42
+    has_room = min(sheet.width / len(grids) / (columns + 2), TALLEST / rows) > 0.42
     for panel, (title, cells) in zip(panels, grids, strict=True):
         _paint(panel, cells, shades, terrain)
-        handles += _path(panel, cells) + _moves(panel, cells, small=numbers and roomy)
-        for cell in cells[cells.value.notna()].itertuples() if numbers and roomy else []:
+        handles += _path(panel, cells) + _moves(panel, cells, small=numbers and has_room)
+        for cell in cells[cells.value.notna()].itertuples() if numbers and has_room else []:
             text = tick_label(float(f"{cell.value:.3g}"))
             panel.text(cell.column + 0.46, cell.row + 0.46, text, ha="right", va="bottom", fontsize="small")
         panel.set_title(title, loc="left")
@@ -60,7 +60,7 @@ def draw_grids(sheet: Sheet, grids: list[tuple[str, pd.DataFrame]], numbers: boo
         _wind(panel, cells)
     handles += [Patch(color=colour, label=label) for label, colour in terrain.values()]
     if (first.value.isna() & ~first.symbol.isin(list(terrain))).any():
-        handles.append(Patch(facecolor=UNREACHED, edgecolor="#cccccc", label="Never reached"))
+        handles.append(Patch(facecolor=UNREACHABLE, edgecolor="#cccccc", label="Unreachable"))
     sheet.legend(handles)
     sheet.colour_bar(shades, "Value")
 
@@ -78,7 +78,7 @@ def _terrain(cells: pd.DataFrame) -> dict[str, tuple[str, str]]:
 
 def _paint(panel: Axes, cells: pd.DataFrame, shades: ScalarMappable, terrain: dict[str, tuple[str, str]]) -> None:
     colours = shades.to_rgba(drawable(cells.value))
-    colours[cells.value.isna()] = to_rgba(UNREACHED)
+    colours[cells.value.isna()] = to_rgba(UNREACHABLE)
     for symbol, (_, colour) in terrain.items():
         colours[cells.symbol == symbol] = to_rgba(colour)
     colours = colours.reshape(cells.row.max() + 1, -1, 4)

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from rltestbed.config.looks import LINES_PER_PANEL
 from rltestbed.core.errors import StudyError
-from rltestbed.figures.style import INK
+from rltestbed.figures.style import OWN_LIMIT
 
 # The first six are Okabe and Ito's colour-blind-safe set.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#666666", "#5B2C8D", "#8C510A", "#999933")
@@ -78,7 +78,11 @@ def by_facet(looks: dict[str, Look]) -> list[dict[str, Look]]:
     return [{agent: each for agent, each in looks.items() if each.facet == facet} for facet in facets]
 
 
-def limit_colours(limits: dict[str, float], looks: dict[str, Look]) -> dict[str, Any]:
-    """A limit takes its agent's colour. One that several share is black, as their lines would hide each other."""
-    values = list(limits.values())
-    return {a: INK if np.isclose(values, limit).sum() > 1 else looks[a].colour for a, limit in limits.items()}
+def limit_lines(limits: dict[str, float], looks: dict[str, Look]) -> dict[str, dict[str, Any]]:
+    """A dotted line in each agent's colour. Lines that would hide each other take turns, dot by dot."""
+    lines, (_, (dot, gap)) = {}, OWN_LIMIT["linestyle"]
+    for agent, limit in limits.items():
+        sharing = [other for other in limits if other == agent or np.isclose(limits[other], limit, rtol=0.01)]
+        dashes = (dot + gap) * sharing.index(agent), (dot, (dot + gap) * len(sharing) - dot)
+        lines[agent] = OWN_LIMIT | {"color": looks[agent].colour, "linestyle": dashes}
+    return lines

@@ -7,7 +7,7 @@ from matplotlib.lines import Line2D
 from rltestbed.core.errors import StudyError
 from rltestbed.figures.arguments import plot
 from rltestbed.figures.axes import band, drawable, set_scale
-from rltestbed.figures.looks import COLOURS, by_facet, limit_colours, looks_of
+from rltestbed.figures.looks import COLOURS, by_facet, limit_lines, looks_of
 from rltestbed.figures.sheet import Sheet
 from rltestbed.figures.style import EXACT, INK, OWN_LIMIT
 
@@ -42,14 +42,15 @@ def plot_q_curves(
         panels[0].set_ylabel("Q-value")
         for panel, (state, action) in zip(panels, pairs, strict=True):
             set_scale(panel, "x", "log")
-            limits = {agent: exact.fixed_point[agent, state, action] for agent in facet}
-            colours = limit_colours(limits, facet)
+            apart = [agent for agent in facet if elsewhere[agent, state, action]]
+            limits = {agent: exact.fixed_point[agent, state, action] for agent in apart}
+            dotted = limit_lines(limits, facet)
             for agent, look in facet.items():
                 rows = lines[agent, state, action]
                 band(panel, rows.t, rows, look, sparse=True)
-                if elsewhere[agent, state, action]:
-                    panel.axhline(limits[agent], color=colours[agent], **OWN_LIMIT)
-                    handles.append(Line2D([], [], color=INK, label="Agent's own fixed point", **OWN_LIMIT))
+                if agent in limits:
+                    panel.axhline(limits[agent], **dotted[agent])
+                    handles.append(Line2D([], [], color=INK, label="Fixed point, in the agent's colour", **OWN_LIMIT))
             panel.axhline(exact.optimal[agent, state, action], **EXACT)
             panel.set_title(f"Q({state}, {action})", loc="left")
             panel.set_xlabel(time or ("Episode" if agents is not None and agents.episodic.iloc[0] else "Step"))

@@ -35,6 +35,8 @@ def plot_scaling(
     if len(cases) > MOST_PANELS:
         sheet.title = f"the first {MOST_PANELS} of {len(cases)} cases"
     parts = [(metric, case) for metric in metrics for case in cases[:MOST_PANELS]]
+    exact = None if references is None else references[references.agent == ""]
+    marks: dict = {} if _is_ordered(scaling[across]) else {"linestyle": "", "marker": "_", "markersize": 16}
     for facet in by_facet(looks_of(scaling, agents)):
         handles = [look.handle() for look in facet.values()]
         for panel, (metric, case) in zip(sheet.panels(len(parts)), parts, strict=True):
@@ -42,15 +44,9 @@ def plot_scaling(
             places = _draw(panel, rows, scaling[across], facet)
             label_metric(panel, metric, rows["mean"])
             panel.set_title(describe(case), loc="left")
-            exact = (
-                [] if references is None else _rows(references[references.agent == ""], metric, case).groupby("name")
-            )
-            for name, own in exact:
+            for name, own in [] if exact is None else _rows(exact, metric, case).groupby("name"):
                 if all(is_near(value, rows["mean"]) for value in own.value) and len(own) == len(places):
                     x = own[across].map(places).sort_values()
-                    marks: dict = (
-                        {} if _is_ordered(scaling[across]) else {"linestyle": "", "marker": "_", "markersize": 16}
-                    )
                     handles += panel.plot(x, own.value[x.index], **reference_line(name) | marks)
         sheet.legend(handles)
 

@@ -17,7 +17,7 @@ from rltestbed.figures.looks import DASHES, MARKERS, Look, distinct, look
 from rltestbed.figures.sheet import Sheet
 from rltestbed.figures.style import INK, OWN_LIMIT
 
-MOST_LINES, MOST_LEVELS = 12, 6
+MOST_LINES, MOST_UNSWEPT = 12, 6
 RING: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": 10, "markerfacecolor": "none"}
 RING |= {"markeredgecolor": INK, "label": "Chosen on the even seeds"}
 
@@ -42,7 +42,7 @@ def plot_sensitivity(
     tuning: pd.DataFrame | None = None,
     metrics: list[str] | str | None = None,
 ) -> None:
-    """A metric against the swept settings, all on one axis. An agent with no sweep is a level."""
+    """A metric against the swept settings, all on one axis. An agent with no sweep is a horizontal line."""
     if agents is None:
         raise StudyError("plot_sensitivity needs the `agents` table, which holds the settings")
     for metric in chosen_metrics(metrics, summary, [ranking_metric(summary, agents)]):
@@ -57,13 +57,13 @@ def _draw(sheet: Sheet, summary: pd.DataFrame, agents: pd.DataFrame, tuning: pd.
         raise StudyError("no agent sweeps a number, so there is nothing to draw. Give a setting a list of values.")
     if len({sweep.across for sweep in sweeps}) > 1:
         sweeps = [_as_rate(sweep) if sweep.across == "window" else sweep for sweep in sweeps]
-    levels = points[~points.group.isin([sweep.rows.group.iloc[0] for sweep in sweeps]) & points["mean"].notna()]
+    unswept = points[~points.group.isin([sweep.rows.group.iloc[0] for sweep in sweeps]) & points["mean"].notna()]
     together = len(sweeps) > 1 and sum(len(sweep.lines()) for sweep in sweeps) <= MOST_LINES
     for part in [sweeps] if together or len(sheet.given) == 1 else [[sweep] for sweep in sweeps]:
         if len(part) == 1 and len(part[0].lines()) > MOST_LINES:
             _heat_map(sheet, part[0], metric)
         else:
-            _lines(sheet, part, levels[:MOST_LEVELS], metric)
+            _lines(sheet, part, unswept[:MOST_UNSWEPT], metric)
 
 
 def _sweep(rows: pd.DataFrame) -> Sweep | None:
@@ -88,9 +88,9 @@ def _as_rate(sweep: Sweep) -> Sweep:
     return sweep._replace(rows=sweep.rows.assign(x=1 / sweep.rows.x), title="1 / window")
 
 
-def _lines(sheet: Sheet, sweeps: list[Sweep], levels: pd.DataFrame, metric: str) -> None:
+def _lines(sheet: Sheet, sweeps: list[Sweep], unswept: pd.DataFrame, metric: str) -> None:
     (panel,), titles = sheet.panels(), list(dict.fromkeys(sweep.title for sweep in sweeps))
-    numbers = iter(distinct([*(sweep.rows.group_look.iloc[0] for sweep in sweeps), *levels.look]))
+    numbers = iter(distinct([*(sweep.rows.group_look.iloc[0] for sweep in sweeps), *unswept.look]))
     handles = []
     for sweep in sweeps:
         own = look(sweep.rows.group_label.iloc[0], next(numbers), sweep.rows.color.iloc[0])
@@ -99,15 +99,15 @@ def _lines(sheet: Sheet, sweeps: list[Sweep], levels: pd.DataFrame, metric: str)
             band(panel, rows.x[rows.x.notna()], rows[rows.x.notna()], each)
             handles.append(each.handle())
             for row in rows[rows.x.isna()].itertuples():  # a word among the numbers, such as sample_average
-                handles.append(_level(panel, row, each._replace(label=row.label)))
+                handles.append(_horizontal_line(panel, row, each._replace(label=row.label)))
         if len(sweeps) == 1 and sweep.others:
             panel.set_title(own.label, loc="left")
-    handles += [_level(panel, row, look(row.label, next(numbers), row.color)) for row in levels.itertuples()]
+    handles += [_horizontal_line(panel, row, look(row.label, next(numbers), row.color)) for row in unswept.itertuples()]
     points = pd.concat([sweep.rows for sweep in sweeps])
     if len(chosen := points[points.chosen & points.x.notna()]):
         handles += panel.plot(chosen.x, drawable(chosen["mean"]), **RING)
     scale_x_for(panel, [sweep.rows.x.dropna().to_numpy(float) for sweep in sweeps])
-    label_metric(panel, metric, [*points["mean"], *levels["mean"]])
+    label_metric(panel, metric, [*points["mean"], *unswept["mean"]])
     panel.set_xlabel(_axis_title(sweeps[0]) if len(titles) == 1 else f"Setting: {', '.join(titles)}")
     sheet.legend(handles)
 
@@ -134,7 +134,7 @@ def _setting(key: str, point: pd.Series) -> str:
     return point.label.partition(", ")[0] if titled else show_setting(key, point[key])
 
 
-def _level(panel: Axes, row: Any, own: Look) -> Line2D:
+def _horizontal_line(panel: Axes, row: Any, own: Look) -> Line2D:
     if np.isfinite(drawable([row.ci_low, row.ci_high])).all():
         panel.axhspan(row.ci_low, row.ci_high, color=own.colour, alpha=0.15, linewidth=0)
     return panel.axhline(float(drawable(row.mean)), color=own.colour, label=own.label, **OWN_LIMIT)

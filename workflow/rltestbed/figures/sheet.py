@@ -25,7 +25,10 @@ from rltestbed.figures.text import (
     wrapped,
 )
 
-WIDTH, WIDER, EDGE, GAP, BAR, LEAST_HEIGHT, TALLEST = 6.5, 9.0, 0.06, 0.1, 0.1, 0.4, 3.6  # inches
+# In inches:
+WIDTH, WIDER = 6.5, 9.0  # of a figure: usually, and with many small panels
+EDGE, GAP, BAR = 0.06, 0.1, 0.1  # the margin, the space between parts, and a colour bar's width
+LEAST_HEIGHT, TALLEST = 0.4, 3.6  # of a panel
 LEGEND: dict[str, Any] = {"borderpad": 0, "borderaxespad": 0, "columnspacing": 1.2, "handletextpad": 0.5}
 LEGEND |= {"handlelength": 2, "labelspacing": 0.35}
 
@@ -142,6 +145,8 @@ class Sheet:
                 panel.autoscale(axis=which)  # type: ignore[arg-type]
             if self.limits[which] is not None:
                 panel.set(**{f"{which}lim": self.limits[which]})
+        if panel.get_yscale() == "log" and panel.get_ylabel():  # or steady growth would seem to level off
+            panel.set_ylabel(f"{panel.get_ylabel()} (log scale)")
 
     def _lay_out(self) -> None:
         """Heights come first, as they decide the ticks, whose labels decide the margins."""

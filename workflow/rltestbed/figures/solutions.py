@@ -33,7 +33,7 @@ def _by_state(sheet: Sheet, values: pd.Series, policy: pd.DataFrame) -> None:
     acts = (policy > 0).any(axis=1).to_numpy()
     values, policy = values[acts], policy[acts]
     side_by_side = len(values) <= 4 or _numbers(values.index) is not None
-    panels = sheet.panels(1 if len(sheet.given) == 1 else 2, narrowest=2.8 if side_by_side else 99, height=1.9)
+    panels = sheet.panels(1 if len(sheet.given) == 1 else 2, narrowest=2.8 if side_by_side else np.inf, height=1.9)
     x = _places(panels[0], "x", values.index, sheet.width)
     if len(values) <= FEW:
         panels[0].bar(x, drawable(values), 0.6 * np.diff(np.sort(x)).min(initial=1), color=COLOURS[0])

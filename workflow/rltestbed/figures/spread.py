@@ -34,7 +34,7 @@ def plot_spread(
         Patch(color=GREY, alpha=0.6, label="Middle half of runs"),
         Patch(color=GREY, alpha=0.25, label="Middle 90%"),
     ]
-    for panel, metric in zip(sheet.panels(len(metrics), 99, height=height), metrics, strict=True):
+    for panel, metric in zip(sheet.panels(len(metrics), narrowest=np.inf, height=height), metrics, strict=True):
         rows = summary[summary.metric == metric].set_index("agent").reindex(list(looks)).select_dtypes("number")
         rows, colours = rows.apply(drawable), [each.colour for each in looks.values()]
         panel.hlines(y, rows.q05, rows.q95, colors=colours, linewidth=11, alpha=0.25)

@@ -11,9 +11,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.backend_bases import RendererBase
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from PIL import Image
 
 from rltestbed.core.files import atomic
 
@@ -21,7 +19,7 @@ SCREEN_DPI, PRINT_DPI = 150, 300
 INK, GREY = "#222222", "#888888"
 EXACT: dict[str, Any] = {"color": INK, "linestyle": (0, (5, 2)), "linewidth": 1.0}
 RANDOM: dict[str, Any] = {"color": GREY, "linestyle": (0, (5, 2, 1, 2)), "linewidth": 1.0}
-OWN_LIMIT: dict[str, Any] = {"linestyle": (0, (1, 1.5)), "linewidth": 1.3}
+OWN_LIMIT: dict[str, Any] = {"linestyle": (0, (1, 1.2)), "linewidth": 1.6}
 
 PLAIN_TEXT: dict[Any, Any] = {"text.parse_math": False, "text.usetex": False}  # a label is text, even with a $ in it
 STYLE: dict[Any, Any] = {
@@ -78,20 +76,4 @@ def save(figure: Figure, paths: Iterable[Path]) -> None:
     """The files hold no date, so drawing the same figure again changes no byte."""
     for path in paths:
         with atomic(path) as temporary:
-            if path.suffix == ".pdf":
-                figure.savefig(temporary, format="pdf", metadata={"CreationDate": None})
-            else:
-                _image(figure).save(temporary, "png", dpi=(figure.dpi, figure.dpi))
-
-
-def _image(figure: Figure) -> Image.Image:
-    """For the screen, 256 colours are enough. They are quicker to write, and make the report a third of the size."""
-    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
-    image = Image.frombytes("RGBA", size, pixels).convert("RGB")
-    if figure.dpi >= PRINT_DPI:
-        return image
-    image = image.quantize(method=Image.Quantize.FASTOCTREE)
-    palette = np.reshape(image.getpalette() or [], (-1, 3))
-    palette[np.asarray(image)[0, 0]] = 255  # the background, which was averaged with the pixels near it in colour
-    image.putpalette(palette.ravel().tolist())
-    return image
+            figure.savefig(temporary, format=path.suffix[1:], metadata={"CreationDate": None})
