@@ -134,6 +134,12 @@ def test_named_arms_are_named():
     assert "*a* gives 90% of its pulls to “blue”." in said
 
 
+def test_the_set_up_gives_the_means_before_and_after_a_change():
+    report = race(environment=noiseless(1, 0, changes=[{"at": 101, "means": [0, 2]}]))
+    assert "The means start at 1 and 0. They change at step 101 to (0, 2)." in report
+    assert "Q-value" not in report
+
+
 def test_experiments_are_grouped_into_parts_in_the_order_of_the_config():
     small = RACE | {"steps": 5}
     experiments = {"x": small | {"part": "Later"}, "y": small | {"part": "Sooner"}, "z": small | {"part": "Later"}}

@@ -11,7 +11,7 @@ from rltestbed.analysis.ceilings import CeilingTest, ceiling_tests
 from rltestbed.analysis.reasons import FAULT, REASONS, TOLERANCE, is_stochastic
 from rltestbed.core.numbers import counted, number
 from rltestbed.core.plugins import file_of
-from rltestbed.report.markdown import listed, table, text
+from rltestbed.report.markdown import blocks, listed, table, text
 from rltestbed.report.results import MOST_ROWS, Results
 
 
@@ -33,7 +33,7 @@ def warnings(results: Results) -> Iterator[str]:
 
 
 def summary(results: Results) -> str:
-    sentences = [*_tested_apart(results)]
+    sentences = [*_own_tests(results)]
     if results.experiment.is_mdp:
         sentences += [*_values_judged(results), *_biased_models(results)]
     elif file_of(type(results.experiment.environment)):
@@ -42,33 +42,32 @@ def summary(results: Results) -> str:
 
 
 def details(results: Results) -> str:
-    blocks, checks = [], _checks(results, "fails", "untested", "passes")
+    parts, checks = [], _checks(results, "fails", "untested", "passes")
     if len(checks):
         alike = checks.groupby(["verdict", "detail"], sort=False).agent.agg(list).head(MOST_ROWS)
         rows = [[_names(results, agents), verdict, text(detail)] for (verdict, detail), agents in alike.items()]
-        blocks.append(table(["Agent", "Its own test", "Evidence"], rows, left=3))
+        parts.append(table(["Agent", "Its own test", "Evidence"], rows, left=3))
     if results.experiment.is_mdp:
-        blocks += [_verdicts_table(results), " ".join(_optimism(results)), " ".join(_policies(results))]
+        parts += [_verdicts_table(results), " ".join(_optimism(results)), " ".join(_policies(results))]
     else:
-        blocks.append(" ".join([*_ceilings_kept(results), *_bandit_yardsticks(results)]))
+        parts.append(" ".join([*_ceilings_kept(results), *_bandit_bounds(results)]))
     agents = [results.entrants[name].agent for name in results.contenders[:MOST_ROWS]]
-    blocks += map(text, dict.fromkeys(agent.remark() for agent in agents))
-    return "\n\n".join(filter(None, blocks))
+    parts += map(text, dict.fromkeys(agent.remark() for agent in agents))
+    return blocks(*parts)
 
 
-def method() -> str:
-    """The report's one glossary."""
-    return "\n\n".join(
-        [
-            "An agent's **fixed point** is the table of Q-values that it should converge to: Q\\* for an off-policy "
-            "learner, and its own policy's values for an on-policy one. A Q-value **matches** when its whole 95% "
-            f"interval is within the tolerance of it, by default {TOLERANCE:.0%} of the values at stake for that "
-            "pair. A correct learner often falls short of that, and the experiment then **cannot tell** it from a "
-            "faulty one. The reasons are:",
-            "\n".join(f"- *{reason.capitalize()}*: {meaning}." for reason, meaning in REASONS.items()),
-            "A value that has settled in the wrong place, with none of these reasons, is a **possible fault**. A "
-            "learner of your own also gets **its own test**, on small problems, whatever the experiment's length.",
-        ]
+def method(report: str) -> str:
+    """How Q-values are judged, with those reasons for not judging them that this report gives."""
+    reasons = [f"- *{reason.capitalize()}*: {meaning}." for reason, meaning in REASONS.items() if reason in report]
+    return blocks(
+        "An agent's **fixed point** is the table of Q-values that it should converge to: Q\\* for an off-policy "
+        "learner, and its own policy's values for an on-policy one. A Q-value **matches** when its whole 95% "
+        f"interval is within the tolerance of it, by default {TOLERANCE:.0%} of the values at stake for that "
+        "pair. A correct learner often falls short of that, and the experiment then **cannot tell** it from a "
+        f"faulty one.{' The reasons here are:' if reasons else ''}",
+        "\n".join(reasons),
+        "A value that has settled in the wrong place, for no known reason, is a **possible fault**. A learner of "
+        "your own also gets **its own test**, on small problems, whatever the experiment's length.",
     )
 
 
@@ -82,7 +81,7 @@ def _checks(results: Results, *verdicts: str) -> pd.DataFrame:
     return checks[checks.verdict.isin(verdicts)]
 
 
-def _tested_apart(results: Results) -> Iterator[str]:
+def _own_tests(results: Results) -> Iterator[str]:
     if len(passed := _checks(results, "passes")):
         yield f"Passed a separate test of the learning: {_names(results, passed.agent)}."
     if len(untested := _checks(results, "untested")):
@@ -117,11 +116,9 @@ def _tally(reasons: pd.Series) -> Iterator[str]:
 
 def _biased_models(results: Results) -> Iterator[str]:
     agents = {name: results.entrants[name].agent for name in results.contenders}
-    trusting = [
-        name for name, each in agents.items() if isinstance(each, MdpAgent) and each.learner.assumes_determinism
-    ]
-    if trusting and is_stochastic(results.experiment.table):
-        yield f"This problem is stochastic, so a model of last outcomes is biased: {_names(results, trusting)}."
+    biased = [name for name, each in agents.items() if isinstance(each, MdpAgent) and each.learner.assumes_determinism]
+    if biased and is_stochastic(results.experiment.table):
+        yield f"This problem is stochastic, so a model of last outcomes is biased: {_names(results, biased)}."
 
 
 def _verdicts_table(results: Results) -> str:
@@ -147,9 +144,10 @@ def _optimism(results: Results) -> Iterator[str]:
 def _policies(results: Results) -> Iterator[str]:
     values = {"the optimal policy": "optimal_value", "random play": "random_value"}
     known = [f"{number(value)} for {who}" for who in values if (value := results.reference(values[who])) is not None]
-    horizon = results.experiment.protocol.horizon
+    horizon, discount = results.experiment.protocol.horizon, results.experiment.protocol.discount
+    discounting = "no discount" if discount == 1 else f"a discount of {discount:g}"
     limit = f"a horizon of {horizon:,}" if horizon else "no cut-off"
-    yield f"With the discount and {limit}, the exact value from the start is {listed(known)}."
+    yield f"With {discounting} and {limit}, the exact value from the start is {listed(known)}."
     agents, q_values = results.contenders[:MOST_ROWS], results.tables.q_values
     undeclared = set(q_values.agent[q_values.reason == "no declared limit"]) if len(q_values) else set()
     if judged := [agent for agent in agents if agent in undeclared and (agent, "greedy_value") in results.scores]:
@@ -158,7 +156,7 @@ def _policies(results: Results) -> Iterator[str]:
     limits = {agent: value for agent in agents[:6] if (value := results.reference("limit_return", agent)) is not None}
     if limits:
         each = listed(f"{number(value)} for {results.name(agent)}" for agent, value in limits.items())
-        yield f"At its own fixed point, still following its rule, an agent would return {each}."
+        yield f"At its own fixed point, still following its rule, an agent's undiscounted return would be {each}."
     if len(q_values) and len(several := q_values.agent[q_values.fixed_points > 1]):
         yield f"There are several fixed points for {_names(results, several)}. The nearest is used."
     for agent in agents:
@@ -185,8 +183,8 @@ def _ceilings_kept(results: Results) -> Iterator[str]:
     rewards = [test for test in tests if test.metric == "reward"]
     if not rewards or any(test.exceeded for test in tests):
         return
-    if blind := [test.agent for test in rewards if math.isinf(test.margin)]:
-        yield f"We cannot tell from so few runs whether {_names(results, blind)} earned more than is possible."
+    if too_few_runs := [test.agent for test in rewards if math.isinf(test.margin)]:
+        yield f"We cannot tell from so few runs whether {_names(results, too_few_runs)} earned more than is possible."
     elif doubtful := [test.agent for test in rewards if test.mean > test.ceiling + 1e-8 * abs(test.ceiling)]:
         yield f"The reward of {_names(results, doubtful)} is above the ceiling; we cannot tell that from chance."
     else:
@@ -195,7 +193,7 @@ def _ceilings_kept(results: Results) -> Iterator[str]:
         yield f"No agent beat the best possible reward. {excess} would have been flagged."
 
 
-def _bandit_yardsticks(results: Results) -> Iterator[str]:
+def _bandit_bounds(results: Results) -> Iterator[str]:
     final, overall = results.reference("best_final_reward"), results.reference("best_reward")
     if final is not None and overall is not None and not np.isclose(final, overall):
         yield f"The best possible final reward is {number(final)}."

@@ -14,8 +14,8 @@ from rltestbed.report.section import Section
 # Each is defined only in a report that uses it.
 TERMS = {
     "final": "**Final** means the last part of a run; each set-up says how long that is.",
-    "tuned": "A **tuned** agent's setting is chosen on the even seeds, and scored on the odd ones, so that luck in "
-    "the choice does not flatter it. Figures use all runs.",
+    "tuned": "A **tuned** agent's setting is chosen on the even seeds, and scored on the odd ones, so that a "
+    "chance high score does not bias the result. Figures use all runs.",
     "regret": "**Regret** is the reward lost, on average, against the best possible play.",
     "optimal actions": "**Optimal actions** is the share of choices in which no other action was worth more.",
     "return": "An episode's **return** is the sum of its rewards, with no discount.",
@@ -49,7 +49,7 @@ def write_report(study: Study, sections: dict[str, Section]) -> str:
         size=f"{counted(len(experiments), 'experiment')} and {counted(runs, 'run')}",
         claims=claims and f"Of {counted(claims.total(), 'claim')} put to the test, {tally(claims)}.",
         terms=[definition for word, definition in TERMS.items() if re.search(word, body, re.IGNORECASE)],
-        method=checks.method(),
+        method=checks.method(body) if any(each.is_mdp for each in experiments.values()) else "",
     )
 
 

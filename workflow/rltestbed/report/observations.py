@@ -13,10 +13,10 @@ MOST_AGENTS, MOST_ARMS = 3, 10
 
 
 def first_impressions(results: Results) -> Iterator[str]:
-    fates = results.tables.first_impressions
-    warmed_up = [agent for agent in results.contenders if len(fates) and fates["mean"][fates.agent == agent].any()]
+    shares = results.tables.first_impressions
+    warmed_up = [agent for agent in results.contenders if len(shares) and shares["mean"][shares.agent == agent].any()]
     for agent in warmed_up[:MOST_AGENTS]:
-        rows = fates[fates.agent == agent].itertuples()
+        rows = shares[shares.agent == agent].itertuples()
         share = {row.name: number(row.mean, share=True, digits=2) for row in rows}
         yield (
             f"After its warm-up, {results.name(agent)} rates a worse arm highest in {share['misled']} of runs. "
@@ -25,7 +25,7 @@ def first_impressions(results: Results) -> Iterator[str]:
         )
 
 
-def favourite_arm(results: Results) -> str:
+def most_pulled_arm(results: Results) -> str:
     """Where arms have names, people want to know which one the leader chose."""
     bandit, pulls = results.experiment.environment, results.tables.pulls
     leader = results.standing(results.main).leader
@@ -34,10 +34,10 @@ def favourite_arm(results: Results) -> str:
     own = pulls[pulls.agent == leader].set_index("arm")["mean"]
     if bandit.means_are_drawn() or not own.sum() > 0:
         return ""
-    favourites = [f"“{text(arm)}”" for arm in own.index[own == own.max()]]
+    most_pulled = [f"“{text(arm)}”" for arm in own.index[own == own.max()]]
     share = number(own.max() / own.sum(), share=True, digits=2)
-    each = "each of " if len(favourites) > 1 else ""
-    return f"{results.name(leader)} gives {share} of its pulls to {each}{listed(favourites, most=3)}."
+    each = "each of " if len(most_pulled) > 1 else ""
+    return f"{results.name(leader)} gives {share} of its pulls to {each}{listed(most_pulled, most=3)}."
 
 
 def pulls_table(results: Results) -> str:
@@ -55,7 +55,7 @@ def pulls_table(results: Results) -> str:
     return blocks(f"Pulls of {which}{by_rank}:", table(["Agent", *map(text, arms)], rows))
 
 
-def edges(cases: list[Results]) -> str:
+def best_at_edge(cases: list[Results]) -> str:
     """The tuned agents whose best setting is the first or last that was tried."""
     found: dict[str, dict[str, None]] = {}
     for case in cases:
@@ -67,7 +67,7 @@ def edges(cases: list[Results]) -> str:
 
 
 def spike(results: Results) -> str:
-    """An optimist tries each arm once, so all its runs make their first informed choice at the same step."""
+    """An optimistic agent tries each arm once, so all its runs make their first informed choice at the same step."""
     if results.experiment.is_mdp:
         return ""
     arms, curves = results.experiment.environment.estimates(), results.tables.curves

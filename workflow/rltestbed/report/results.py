@@ -48,8 +48,8 @@ class Results:
         return self.scores[agent, metric].mean if (agent, metric) in self.scores else math.nan
 
     def ranked(self, metric: str) -> list[str]:
-        merit = {agent: METRICS[metric].sign * self.mean(agent, metric) for agent in self.contenders}
-        return sorted(merit, key=lambda agent: (math.isnan(merit[agent]), -merit[agent]))
+        signed = {agent: METRICS[metric].sign * self.mean(agent, metric) for agent in self.contenders}
+        return sorted(signed, key=lambda agent: (math.isnan(signed[agent]), -signed[agent]))
 
     def standing(self, metric: str) -> Standing:
         if metric not in self._standings:
@@ -70,7 +70,7 @@ class Results:
     def reference(self, name: str, agent: str = "") -> float | None:
         return next((row.value for row in self._references if (row.name, row.agent) == (name, agent)), None)
 
-    def yardstick(self, player: str, metric: str) -> float | None:
+    def baseline(self, player: str, metric: str) -> float | None:
         """What the `best` or the `random` play scores, where that is known."""
         names = f"{player}_{metric}", {"best": "optimal_value", "random": "random_value"}[player]
         return next((row.value for row in self._references if row.name in names and row.metric == metric), None)
@@ -94,7 +94,7 @@ class Results:
         """A metric's scores are all rounded as the leader's is, with enough digits to show its lead."""
         (leader, _, beaten), share = self.standing(metric), METRICS[metric].is_share
         top = [self.scores[agent, metric] for agent in [leader, *beaten[:1]] if agent]
-        scale = max(abs(top[0].mean) if top else 0, abs(self.yardstick("best", metric) or 0))
+        scale = max(abs(top[0].mean) if top else 0, abs(self.baseline("best", metric) or 0))
         rough = share or any(row.ci_high - row.ci_low > scale / 20 for row in top[:1])
         for digits in range(2 if rough else 3, MOST_DIGITS + 1):
             if len({number(row.mean, share=share, digits=digits, scale=scale) for row in top}) == len(top):

@@ -14,8 +14,8 @@ from rltestbed.report.markdown import blocks, listed, table, text
 from rltestbed.report.results import MOST_ROWS, Results
 
 SHOWN_ROWS, SHOWN_COLUMNS, SHOWN_METRICS = 12, 6, 3
-YARDSTICKS = {"best": "Best possible", "random": "Random play"}
-OF_A_REPLAY = {"best": "Best arm, over all rows", "random": "Random play, over all rows"}  # an agent may beat it
+BASELINES = {"best": "Best possible", "random": "Random play"}
+REPLAY_BASELINES = {"best": "Best arm, over all rows", "random": "Random play, over all rows"}  # an agent may beat it
 
 
 class Winning(str):
@@ -51,8 +51,8 @@ def shown_metrics(results: Results) -> list[str]:
     related = f"final_{main}", main.partition("_")[2]
     policy = "greedy_value" if experiment.is_mdp else "final_optimal_action"
     wanted = [name for name in (*related, experiment.metrics[0], policy, "q_error") if name in experiment.metrics]
-    telling = [name for name in wanted if _tells_apart(results, name)]
-    return list(dict.fromkeys([main, *telling]))[:SHOWN_METRICS]
+    informative = [name for name in wanted if _tells_apart(results, name)]
+    return list(dict.fromkeys([main, *informative]))[:SHOWN_METRICS]
 
 
 def ranking(results: Results, metrics: list[str], for_a_paper: bool = False) -> Scores:
@@ -63,9 +63,9 @@ def ranking(results: Results, metrics: list[str], for_a_paper: bool = False) -> 
         rows.append([results.entrants[agent].label, *cells])
     bandit = results.experiment.environment
     is_replay = isinstance(bandit, Bandit) and not bandit.pulls_are_independent()
-    for player, title in (OF_A_REPLAY if is_replay else YARDSTICKS).items():
-        if results.yardstick(player, results.main) is not None:
-            rows.append([title, *(_yardstick(results, player, metric) for metric in metrics)])
+    for player, title in (REPLAY_BASELINES if is_replay else BASELINES).items():
+        if results.baseline(player, results.main) is not None:
+            rows.append([title, *(_baseline(results, player, metric) for metric in metrics)])
     return Scores(["Agent", *(METRICS[metric].title for metric in metrics)], rows)
 
 
@@ -125,8 +125,8 @@ def _cell(results: Results, agent: str, metric: str, interval: bool, more_digits
     return Winning(score) if agent == results.standing(metric).winner and not results.tuning_lacks_seeds else score
 
 
-def _yardstick(results: Results, player: str, metric: str) -> str:
-    value = results.yardstick(player, metric)
+def _baseline(results: Results, player: str, metric: str) -> str:
+    value = results.baseline(player, metric)
     return "" if value is None else number(value, **results.rounding(metric))
 
 

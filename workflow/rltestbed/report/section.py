@@ -48,7 +48,7 @@ def write_section(experiment: Experiment, tables: Tables) -> Section:
             if appendix["answer"]
             else [question, f"**Answer.** {answer}", figure, table]
         ),
-        " ".join([observations.edges(cases), *(verdicts if len(verdicts) == 1 else [])]).strip(),
+        " ".join([observations.best_at_edge(cases), *(verdicts if len(verdicts) == 1 else [])]).strip(),
         appendix["write"],
         claims.evidence([*leading, *claims.doubted()]),
         folded("Set-up", setup.describe(experiment), setup.agents_table(experiment)),
@@ -72,13 +72,14 @@ def _appendix(experiment: Experiment, tables: Tables) -> dict[str, str]:
     for name, returned in texts.items():
         if not isinstance(returned, str):
             raise StudyError(f"{experiment.appendix}: `{name}` must return text")
-    return {name: returned.strip() for name, returned in texts.items()} | {
-        "finding": " ".join(texts["finding"].split())
-    }
+    texts["finding"] = " ".join(texts["finding"].split())  # it must stay on one line of a list
+    return {name: returned.strip() for name, returned in texts.items()}
 
 
 def _answer(cases: list[Results]) -> str:
-    seen = [*observations.first_impressions(cases[0]), observations.favourite_arm(cases[0])] if len(cases) == 1 else []
+    seen = (
+        [*observations.first_impressions(cases[0]), observations.most_pulled_arm(cases[0])] if len(cases) == 1 else []
+    )
     return " ".join(filter(None, [answers.answer(cases), *seen]))
 
 

@@ -6,7 +6,7 @@ from rltestbed.agents.agent import Agent
 from rltestbed.config.agents import Entrant, show
 from rltestbed.config.experiment import Experiment
 from rltestbed.core.numbers import counted, number
-from rltestbed.environments.environment import Bandit, Mdp
+from rltestbed.environments.environment import Bandit, Mdp, Walk
 from rltestbed.report.markdown import listed, table, text
 
 UNSET = "0", "false"  # the defaults of the settings below
@@ -43,11 +43,17 @@ def _bandit(bandit: Bandit) -> Iterator[str]:
         yield f"The means all start at {opening.centers[0]:g}."
     else:
         means = zip(bandit.arm_names(), (number(mean, digits=4) for mean in opening.centers), strict=True)
-        yield f"The means are {listed((m if arm.isdigit() else f'{m} for {arm}' for arm, m in means), MOST_VALUES)}."
+        each = listed((mean if arm.isdigit() else f"{mean} for {arm}" for arm, mean in means), MOST_VALUES)
+        yield f"The means {'start at' if changes or opening.drift else 'are'} {each}."
     if opening.drift:
         yield f"After each step every mean drifts, with standard deviation {opening.drift:g}."
     if changes:
-        yield f"The means change at step {listed(f'{change.first:,}' for change in changes)}."
+        yield f"They change {listed(map(_change, changes))}."
+
+
+def _change(walk: Walk) -> str:
+    means = ", ".join(number(mean, digits=4) for mean in walk.centers)
+    return f"at step {walk.first:,}" + ("" if walk.is_drawn or len(walk.centers) > MOST_VALUES else f" to ({means})")
 
 
 def _mdp(experiment: Experiment) -> Iterator[str]:

@@ -18,18 +18,14 @@ def slipped_sarsa(experiment: Experiment, epsilon: float, slipped: bool = True) 
     """
     model, order, discount = model_of(experiment.table), pair_order(experiment), experiment.protocol.discount
     states = model.table.state_of_pair[order[::2]]
-    rewards, chances = (
-        model.rewards[order].reshape(2, 2),
-        model.transitions.toarray()[order][:, states].reshape(2, 2, 2),
-    )
+    rewards = model.rewards[order].reshape(2, 2)
+    chances = model.transitions.toarray()[order][:, states].reshape(2, 2, 2)
     q = optimum(experiment.table, discount).q[order].reshape(2, 2)
     for _ in range(10_000):
         greedy = q == q.max(axis=1, keepdims=True)
         policy = (1 - epsilon) * greedy / greedy.sum(axis=1, keepdims=True) + epsilon / 2
-        last, q = (
-            q,
-            rewards + discount * np.einsum("sat,sb,tb->sa" if slipped else "sat,tb,tb->sa", chances, policy, q),
-        )
+        next_values = np.einsum("sat,sb,tb->sa" if slipped else "sat,tb,tb->sa", chances, policy, q)
+        last, q = q, rewards + discount * next_values
         if np.abs(q - last).max() < 1e-10:
             return q.ravel()
     return np.full(4, np.nan)
@@ -63,7 +59,8 @@ def is_it_a_bug(experiment: Experiment) -> str:
     }
     return blocks(
         "**Is the published SARSA a bug? Very probably.** At ε = 0 the article's two learners have the same greedy "
-        f"policy, so in any MDP their converged values for its two actions must agree. They are {apart} apart.",
+        f"policy, so in any MDP they must converge to the same values for the two actions that it takes. "
+        f"They are {apart} apart.",
         cause,
         table(["Q-values at ε = 0", *map(", ".join, PAIRS)], ([name, *cells(q, 1)] for name, q in rows.items())),
     )

@@ -35,10 +35,10 @@ class Learned:
     def rules(self, learner: str) -> list[str]:
         return [rule for who, rule in self.values if who == learner]
 
-    def gaps(self, couples: list[tuple]) -> pd.DataFrame:
-        """For each couple of agents and each pair that neither under-visits: how far apart they are."""
+    def gaps(self, compared: list[tuple]) -> pd.DataFrame:
+        """How far apart each two agents are, at every (state, action) pair that neither under-visits."""
         rows = []
-        for a, b in couples:
+        for a, b in compared:
             for pair, x, y in zip(PAIRS, self.values[a].itertuples(), self.values[b].itertuples(), strict=True):
                 if "under-visited" not in (x.verdict, y.verdict):
                     gap, margin = abs(x.mean - y.mean), (x.ci_high - x.mean) + (y.ci_high - y.mean)
@@ -90,29 +90,29 @@ def _title(key: tuple[str, str]) -> str:
     return f"{LEARNERS.get(key[0], key[0])}, {key[1].replace('ucb', 'UCB')}"
 
 
-def _on_gaps(claim: str, ours: Learned, couples: list[tuple], apart: bool) -> Judgement:
-    gaps = ours.gaps(couples)
+def _on_gaps(claim: str, ours: Learned, compared: list[tuple], apart: bool) -> Judgement:
+    gaps = ours.gaps(compared)
     expected = f"{'Some' if apart else 'No'} gap between well-visited Q-values is above {ours.tolerance:.2f}"
     if gaps.empty:
         return Judgement(claim, expected, "nothing to compare", "undecided")
     widest = gaps.loc[gaps.gap.idxmax()]
     differ, agree = bool((gaps.low > ours.tolerance).any()), bool((gaps.high <= ours.tolerance).all())
     measured = f"widest gap {widest.gap:.2f}, at {widest.pair}: {_title(widest.a)} against {_title(widest.b)}"
-    measured += f"; {len(gaps)} of {len(couples) * len(PAIRS)} gaps are between well-visited pairs"
+    measured += f"; {len(gaps)} of {len(compared) * len(PAIRS)} gaps are between well-visited pairs"
     return Judgement(claim, expected, measured, verdict(differ, agree) if apart else verdict(agree, differ))
 
 
 def _on_speed(claim: str, ours: Learned, settling: pd.DataFrame) -> Judgement:
     expected = f"Under each learner, median settling steps are within a factor of {EQUALLY_FAST}"
     rows = settling.set_index("agent")
-    teams = {who: rows.loc[[ours.agent[who, rule] for rule in ours.rules(who)]] for who in LEARNERS}
-    teams = {who: team for who, team in teams.items() if len(team) > 1}
-    if not teams:
+    by_learner = {who: rows.loc[[ours.agent[who, rule] for rule in ours.rules(who)]] for who in LEARNERS}
+    by_learner = {who: own for who, own in by_learner.items() if len(own) > 1}
+    if not by_learner:
         return Judgement(claim, expected, "nothing to compare", "undecided")
-    ends = [(team.ci_low, team.ci_high) for team in teams.values()]
+    ends = [(own.ci_low, own.ci_high) for own in by_learner.values()]
     holds = all(high.max() <= EQUALLY_FAST * low.min() and np.isfinite(high).all() for low, high in ends)
     fails = any(low.max() > EQUALLY_FAST * high.min() for low, high in ends)
-    spans = {LEARNERS[who]: map(_step, team["median"].agg(["min", "max"])) for who, team in teams.items()}
+    spans = {LEARNERS[who]: map(_step, own["median"].agg(["min", "max"])) for who, own in by_learner.items()}
     measured = "; ".join(f"{who} {least} to {most}" for who, (least, most) in spans.items())
     return Judgement(claim, expected, f"medians: {measured}", verdict(holds, fails))
 
@@ -142,16 +142,16 @@ def _beside_the_article(ours: Learned) -> str:
 def _how_tested(ours: Learned, tables: Tables) -> str:
     settling, rows = tables.settling.set_index("agent"), []
     for key, agent in sorted(ours.agent.items(), key=lambda item: item[0][0] != "sarsa"):
-        locked = 1 - tables.optimal_share(agent)
+        suboptimal = 1 - tables.optimal_share(agent)
         row, used = settling.loc[agent], int((ours.values[key].verdict != "under-visited").sum())
         interval = f"{_step(row['median'])} ({_step(row.ci_low)} to {_step(row.ci_high)})"
-        rows.append([text(_title(key)), used, interval, number(row.never, share=True), number(locked, share=True)])
+        rows.append([text(_title(key)), used, interval, number(row.never, share=True), number(suboptimal, share=True)])
     header = [
         "Agent",
         "Pairs tested",
         "Median settling step (95% interval)",
         "Runs that never settle",
-        "Runs that end on a poor action",
+        "Runs that end with a suboptimal policy",
     ]
     return (
         f"Those on values are tested on the pairs without a †, and count a gap above {ours.tolerance:.2f}. For the one "
