@@ -1,12 +1,16 @@
 """Plain functions as agents, and the Gymnasium environment that they get."""
 
+import random
 import warnings
+from functools import partial
 
 import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
 from gymnasium.utils.env_checker import check_env
+from numpy.random import default_rng
+from numpy.random import seed as set_seed
 
 import rltestbed
 from helpers import CLIFF, TESTBED, Project, agrees, epsilon, mdp, noiseless, owners, run_file, runs_of
@@ -156,21 +160,58 @@ def test_a_replay_ends_with_its_rows():
         env.step(0)
 
 
-@pytest.mark.parametrize("source", ["global", "generator", "space"])
-def test_a_seed_of_its_own_does_not_make_the_runs_alike(source):
-    def train(env):
-        np.random.seed(42)
-        env.action_space.seed(42)
-        draws = {"global": np.random.randint, "generator": np.random.default_rng(seed=42).integers}
-        env.reset()
-        while True:
-            env.step(draws[source](2) if source in draws else env.action_space.sample())
+LASTING = random.Random()
+DRAWS = {  # each gives a function that tosses a coin
+    "global": lambda env, seed: lambda: np.random.randint(2),
+    "default_rng": lambda env, seed: partial(np.random.default_rng(seed=seed).integers, 2),
+    "action space": lambda env, seed: env.action_space.sample,
+    "environment": lambda env, seed: lambda: env.np_random.integers(2),
+}
+OWN_GENERATORS = {
+    "RandomState": lambda env, seed: partial(np.random.RandomState(seed).randint, 2),
+    "Random": lambda env, seed: partial(random.Random(seed).getrandbits, 1),
+    "PCG64": lambda env, seed: partial(np.random.Generator(np.random.PCG64(seed)).integers, 2),
+    "seeded again": lambda env, seed: LASTING.seed(seed) or partial(LASTING.getrandbits, 1),
+    "imported default_rng": lambda env, seed: partial(default_rng(seed).integers, 2),
+    "imported seed": lambda env, seed: set_seed(seed) or (lambda: np.random.randint(2)),
+}
 
-    seeder = np.random.seed
-    regrets = runs_of(noiseless(1, 0), {"python": train}, 200, steps=20)["regret"]
+
+def tossing(env, seed, source):
+    np.random.seed(42)
+    env.action_space.seed(42)
+    toss = (DRAWS | OWN_GENERATORS)[source](env, seed)
+    env.reset(seed=42)
+    while True:
+        env.step(toss())
+
+
+def assert_independent(agent):
+    regrets = runs_of(noiseless(1, 0), agent, 100, steps=20)["regret"]
     assert agrees(regrets, 10)
     assert agrees(np.square(regrets - 10), 5)  # the variance of 20 fair tosses
-    assert np.random.seed is seeder
+
+
+@pytest.mark.parametrize("source", DRAWS)
+def test_a_seed_of_its_own_does_not_make_the_runs_alike(source):
+    assert_independent({"python": tossing, "source": source, "seed": 42})
+    assert (np.random.seed, np.random.default_rng) == (set_seed, default_rng)
+
+
+@pytest.mark.parametrize("source", OWN_GENERATORS)
+def test_a_generator_with_a_fixed_seed_is_refused_and_the_advice_mends_it(source):
+    agent, keys = {"python": tossing, "source": source}, {"steps": 5, "seeds": 1, "runs_per_seed": 1}
+    with pytest.raises(StudyError, match="same seed in every run"):
+        simulate(noiseless(1, 0), {"a": agent | {"seed": 42}}, **keys)
+    simulate(noiseless(1, 0), {"a": agent}, **keys)
+    assert_independent(agent)
+
+
+def test_a_generator_that_it_could_reach_but_does_not_use_is_no_fault():
+    def train(env):
+        always(env, arm=LASTING is None)
+
+    simulate(noiseless(1, 0), {"a": {"python": train}}, steps=5, seeds=1, runs_per_seed=1)
 
 
 def test_what_carries_over_is_refused_even_if_it_shows_only_late():

@@ -10,7 +10,7 @@ import numpy as np
 from rltestbed.agents.algorithm import Algorithm, Problem
 from rltestbed.core.errors import StudyError, suggest
 
-CURE = (
+HOW_TO_REPEAT = (
     "Give it a `seed` or an `rng` parameter, and draw from that: np.random.default_rng() with no seed differs each "
     "time. Make its table inside it, as a global one carries over from run to run."
 )

@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -14,10 +13,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-import numpy as np
-
 from rltestbed.core.digests import PACKAGE, digest, module_digest, package_digest
 from rltestbed.core.errors import StudyError, suggest
+from rltestbed.core.global_random import seeded_globals
 from rltestbed.core.imports import Importer, users_files
 from rltestbed.core.syntax import before_first_call
 from rltestbed.core.values import REFLECTION, Values
@@ -187,18 +185,14 @@ def _as_script(path: Path) -> Iterator[None]:
     """The file sees no arguments, draws the same global random numbers every time, and may end with sys.exit()."""
     if path in _loading:
         raise StudyError('it runs a study that loads this file. Put that line under `if __name__ == "__main__":`')
-    arguments, generators = sys.argv, (random.getstate(), np.random.get_state())
+    arguments, sys.argv = sys.argv, [str(path)]
     _loading.add(path)
-    sys.argv = [str(path)]
-    random.seed(0)
-    np.random.seed(0)
     try:
-        yield
+        with seeded_globals(0):
+            yield
     except SystemExit as stop:
         if stop.code:
             raise
     finally:
         _loading.remove(path)
         sys.argv = arguments
-        random.setstate(generators[0])
-        np.random.set_state(generators[1])

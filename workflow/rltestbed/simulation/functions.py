@@ -1,15 +1,14 @@
-"""Runs a plain function as an agent. The function has the loop, and its environment keeps the score."""
+"""Runs a plain function as an agent. The function has the loop, and its environment records the run."""
 
 import io
-import random
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rltestbed.agents.function import CURE, FunctionAgent
+from rltestbed.agents.function import HOW_TO_REPEAT, FunctionAgent
 from rltestbed.checking.tables import as_table
 from rltestbed.core.errors import StudyError, unrepeatable
 from rltestbed.core.numbers import counted
@@ -20,6 +19,7 @@ from rltestbed.simulation.gym_env import CUT_SHORT, TabularEnv
 from rltestbed.simulation.job import Job
 from rltestbed.simulation.numbering import numbering_of
 from rltestbed.simulation.runfile import Columns
+from rltestbed.simulation.seeding import States, generator_states, seeded
 
 
 class RunIsOver(BaseException):
@@ -27,9 +27,12 @@ class RunIsOver(BaseException):
 
 
 class RecordingEnv(TabularEnv):
-    """Its world is the run's, whatever seed `reset` is given. Past the run's length it stops the function."""
+    """Records a run, and stops the function at its first step past the run's length."""
 
     is_over = False
+
+    def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[int, dict]:
+        return TabularEnv.reset(self)  # a fixed seed would make the runs alike
 
     def step(self, action: Any) -> tuple[int, float, bool, bool, dict]:
         if self.is_over:
@@ -43,10 +46,10 @@ class RecordingEnv(TabularEnv):
         return int(self._result["t"][0])
 
     def _command(self, command: int) -> None:
-        if not self.is_over:
-            super()._command(command)
-        else:
+        if self.is_over:  # a last `reset` gets a valid state, and records nothing
             self._result["state"][:] = 0
+        else:
+            super()._command(command)
 
 
 class FunctionSimulation(Simulation):
@@ -64,22 +67,40 @@ class FunctionSimulation(Simulation):
                 cure = "Let it run for exactly the `episodes` or `steps` that it is given."
                 raise StudyError(f"{self.agent.python} returns its table in only some runs. {cure}")
             yield columns
-        again = self.twin()._run(0)  # what carries over between runs may show only late in one, where no trial looks
+        again = self.twin()._run(0)  # state kept between calls may matter only after the short trial's end
         if not all(np.array_equal(values, again.get(name, ()), equal_nan=True) for name, values in first.items()):
-            raise unrepeatable([self.agent.python], CURE)
+            raise unrepeatable([self.agent.python], HOW_TO_REPEAT)
+
+    def first_generators(self, seed: int) -> States:
+        """The function's generators at each `reset`, and at its first step, which stops it."""
+        env: Any = self._environment(self.new_batch(0, 1))
+        found: States = {}
+
+        def reset(**options: Any) -> Any:
+            found.update(generator_states())
+            return RecordingEnv.reset(env)
+
+        def step(action: Any) -> Any:
+            found.update(generator_states())
+            raise RunIsOver
+
+        env.reset, env.step = reset, step
+        self._call(env, seed)
+        return found
 
     def _run(self, run: int) -> Columns:
         batch = self.new_batch(run, 1)
         return self.columns(batch, self._play(batch))
 
+    def _call(self, env: RecordingEnv, seed: int) -> Any:
+        protocol = self.protocol
+        steps = protocol.length * (protocol.cut_off if protocol.episodic else 1)
+        with seeded(seed, env), _quiet(self.setup.compiled), suppress(RunIsOver):
+            return self.agent.call(env, episodes=protocol.length, steps=steps, discount=protocol.discount, seed=seed)
+
     def _play(self, batch: Batch) -> np.ndarray | None:
         protocol, env = self.protocol, self._environment(batch)
-        seed, returned = int(batch.runs["agent_rng"]["counter"][0]) >> 33, None
-        steps = protocol.length * (protocol.cut_off if protocol.episodic else 1)
-        with _seeded(seed, env), _quiet(self.setup.compiled), suppress(RunIsOver):
-            returned = self.agent.call(
-                env, episodes=protocol.length, steps=steps, discount=protocol.discount, seed=seed
-            )
+        returned = self._call(env, seed=int(batch.runs["agent_rng"]["counter"][0]) >> 33)
         if (passed := env.finish()) < protocol.length:
             unit = "episode" if protocol.episodic else "step"
             early = f"finished after {counted(passed, unit)}, but a run has {protocol.length:,}"
@@ -91,10 +112,8 @@ class FunctionSimulation(Simulation):
     def _environment(self, batch: Batch) -> RecordingEnv:
         parts = {"world": self.arena.world, "runs": batch.runs, "points": self.points}
         files = files_of(type(self.setup.environment)) if self.setup.problem.is_bandit else []
-        env, stops = (
-            RecordingEnv(self.numbering, parts, files, self.setup.compiled or not files),
-            iter(self.stops(batch)),
-        )
+        env = RecordingEnv(self.numbering, parts, files, self.setup.compiled or not files)
+        stops = iter(self.stops(batch))
 
         def pause(t: int) -> float:
             self.stop(batch, t, lambda: None)
@@ -105,48 +124,13 @@ class FunctionSimulation(Simulation):
         return env
 
 
-@contextmanager
-def _seeded(seed: int, env: RecordingEnv) -> Iterator[None]:
-    """Seed the global generators, and later put them back as the caller had them.
-
-    A seed that the function sets itself is mixed with the run's, or `np.random.seed(42)` would make all runs alike.
-    """
-
-    def mixed(seeder: Callable) -> Callable:
-        def seed_with(*own: Any, **named: Any) -> Any:
-            given, *rest = *own, *named.values(), None
-            if not isinstance(given, int | np.integer):
-                return seeder(*own, **named)
-            return seeder(int(np.random.SeedSequence([seed, abs(int(given))]).generate_state(1)[0]), *rest[:-1])
-
-        return seed_with
-
-    before = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed)
-    try:
-        with ExitStack() as stack:
-            for owner, name in (
-                (random, "seed"),
-                (np.random, "seed"),
-                (np.random, "default_rng"),
-                (env.action_space, "seed"),
-            ):
-                stack.callback(setattr, owner, name, usual := getattr(owner, name))
-                setattr(owner, name, mixed(usual))
-            yield
-    finally:
-        random.setstate(before[0])
-        np.random.set_state(before[1])
-
-
 class _Nowhere(io.TextIOBase):
     def write(self, text: str) -> int:
         return len(text)
 
 
 def _quiet(silenced: bool) -> ExitStack:
-    """What one run prints, thousands would bury the terminal in."""
+    """Discard what the function prints, as there may be thousands of runs."""
     stack = ExitStack()
     for redirect in (redirect_stdout, redirect_stderr) if silenced else ():
         stack.enter_context(redirect(_Nowhere()))
