@@ -7,6 +7,7 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from correct_learners import pick, transitions
@@ -71,9 +72,48 @@ def test_a_scripts_results_never_replace_the_real_ones():
     assert all(Path(name).read_text() == "a week of training" for name in names)
 
 
+def test_what_c_code_saves_never_replaces_the_real_results():
+    Path("out").mkdir()
+    names = ["q.parquet", "out/q.parquet", "q.bin"]
+    for name in names:
+        Path(name).write_text("a week of training")
+    saving = """
+    import os, sqlite3, pyarrow as pa, pyarrow.parquet as pq
+    if episode == 3:
+        for name in "q.parquet", os.path.abspath("out/q.parquet"):
+            pq.write_table(pa.table({"q": Q[0]}), name); assert pq.read_table(name).num_rows == 4
+        sqlite3.connect("log.db").execute("create table log (q)")
+        os.chdir(os.path.dirname(__file__)); os.open("q.bin", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)"""
+    assert script(("\n    pass", saving))
+    assert {path.as_posix() for path in Path().rglob("*")} == {*names, "out", "tutorial.py"}
+    assert all(Path(name).read_text() == "a week of training" for name in names)
+
+
+@pytest.mark.parametrize(
+    "reading",
+    [
+        "float(open('../rate.txt').read())",
+        "float(np.loadtxt('data/rate.txt'))",
+        "0.5 if os.path.exists('data/rate.txt') else 0.1",
+        "len(glob.glob('data/*')) / 4",
+        "pq.read_table('data/rate.parquet')['rate'][0].as_py()",
+        "sys.path.append('../') or __import__('rate').RATE",
+    ],
+)
+def test_a_script_still_reads_the_files_beside_it(reading, monkeypatch):
+    Path("work/data").mkdir(parents=True)
+    for name, text in {"rate.txt": "0.5", "work/data/rate.txt": "0.5", "rate.py": "RATE = 0.5"}.items():
+        Path(name).write_text(text)
+    pd.DataFrame({"rate": [0.5]}).to_parquet("work/data/rate.parquet")
+    monkeypatch.chdir("work")
+    top = f"import glob, os, sys, pyarrow.parquet as pq\nrate = {reading}\nQ = np"
+    assert script(("Q = np", top), ("0.25", "rate")).measured["step_size"] == 0.5
+    assert Path("tutorial.py").exists()  # the working folder is put back
+
+
 def test_a_write_that_cannot_be_diverted_is_refused():
     Path("q.bin").write_text("real")
-    result = script(("    pass", "    import os; os.open('q.bin', os.O_WRONLY | os.O_TRUNC)"))
+    result = script(("    pass", f"    import os; os.open({str(Path.cwd() / 'q.bin')!r}, os.O_WRONLY | os.O_TRUNC)"))
     assert result.verdict == "untested" and "q.bin" in result.summary and Path("q.bin").read_text() == "real"
 
 

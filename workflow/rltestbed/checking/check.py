@@ -128,8 +128,13 @@ class Examination:
         return replace(Plan(self.seed, len(self.runs), scale=self.scale), **changes)
 
     def _attempt(self, plan: Plan, trace: bool = False) -> Run:
-        with self.program.isolated():
-            return Run(plan, self.world, self.stand_in, self.made).execute(self.program, trace)
+        """Code that crashes may lack a file that C code opens, so it is run again in a copy of the working folder."""
+        for copy_folder in False, True:
+            with self.program.isolated():
+                run = Run(plan, self.world, self.stand_in, self.made).execute(self.program, trace, copy_folder)
+            if not run.error:
+                break
+        return run
 
     def _run(self, **changes: Any) -> Run:
         return self._keep(self._attempt(self._plan(**changes)))

@@ -4,9 +4,7 @@ import builtins
 import contextlib
 import io
 import os
-import random
 import sys
-import tempfile
 import threading
 import time
 import warnings
@@ -18,10 +16,15 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from rltestbed.checking.scratch import Scratch, working_in_scratch
+from rltestbed.core.global_random import seeded_globals
+
 WRITES = os.O_WRONLY | os.O_RDWR
 CHANGES = {"os.remove", "os.rename", "os.rmdir", "os.truncate", "shutil.rmtree", "shutil.move", "sqlite3.connect"}
 PROGRAMS = {"os.system", "os.exec", "os.fork", "os.posix_spawn", "os.spawn", "subprocess.Popen"}
-_inside = threading.local()  # only the thread that runs the user's code is confined
+LISTINGS = {"os.listdir", "os.scandir"}
+EVENTS = {"open", "import", *CHANGES, *PROGRAMS, *LISTINGS}
+_thread = threading.local()  # only the thread that runs the user's code is confined
 
 
 def is_importing(frame: Any) -> bool:
@@ -34,49 +37,49 @@ def is_importing(frame: Any) -> bool:
     return False
 
 
-class Files:
-    """Stand-ins, in a temporary folder, for the files that the code writes."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.stand_ins = folder, dict[Path, Path]()
-
-    def open(self, file: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
-        if not isinstance(file, int):
-            path = Path(os.fsdecode(file)).absolute()
-            if set(mode) & set("wax+") and not path.is_relative_to(self.folder):
-                self.stand_ins.setdefault(path, self.folder / f"{len(self.stand_ins)}-{path.name}")
-            file = self.stand_ins.get(path, file)
-        return _open(file, mode, *arguments, **options)
-
-    def guard(self, event: str, arguments: tuple) -> None:
-        """Refuse the changes that `open` does not see."""
-        changes = event in CHANGES or (event == "open" and arguments[2] & WRITES and not arguments[2] & os.O_EXCL)
-        if changes and not isinstance(arguments[0], int):
-            paths = [
-                Path(os.fsdecode(path)).absolute() for path in arguments[:2] if isinstance(path, str | os.PathLike)
-            ]
-            if event == "open":
-                paths = paths[:1]
-            changes = not all(
-                path.is_relative_to(self.folder) or "__pycache__" in path.parts or path == Path(os.devnull)
-                for path in paths
-            )
-            if changes and not is_importing(sys._getframe()):
-                raise PermissionError(f"the check does not let the code change {paths[0].name}")
-        elif event in PROGRAMS and not is_importing(sys._getframe()):
-            raise PermissionError("the check does not let the code start other programs")
+def _confined() -> Scratch | None:
+    return getattr(_thread, "scratch", None)
 
 
-_open = io.open
+@contextlib.contextmanager
+def _unconfined() -> Iterator[None]:
+    """For the sandbox's own work, which needs the real functions."""
+    scratch, _thread.scratch = _confined(), None
+    try:
+        yield
+    finally:
+        _thread.scratch = scratch
+
+
+def _audit(event: str, arguments: tuple) -> None:
+    """Handle what the replaced functions do not see."""
+    if event not in EVENTS or not (scratch := _confined()) or is_importing(sys._getframe()):
+        return
+    if event in PROGRAMS:
+        raise PermissionError("the check does not let the code start other programs")
+    if isinstance(arguments[0], int):  # a file that is open already
+        return
+    with _unconfined():
+        if event == "import":
+            scratch.import_from_real_folders()
+        elif event in LISTINGS:
+            if scratch.holds(folder := arguments[0] or "."):
+                scratch.copy(folder)
+        elif event != "open" or (arguments[2] & WRITES and not arguments[2] & os.O_EXCL):
+            _refuse_outside(scratch, arguments[: 1 if event == "open" else 2])
+
+
+def _refuse_outside(scratch: Scratch, arguments: tuple) -> None:
+    for argument in arguments:
+        if isinstance(argument, str | bytes | os.PathLike):
+            path = Path(os.fsdecode(argument).removeprefix("file:"))  # SQLite takes a URI too
+            if not (scratch.holds(path) or "__pycache__" in path.parts or path == Path(os.devnull)):
+                raise PermissionError(f"the check does not let the code change {path.name}")
 
 
 @cache
-def _add_guard() -> None:
-    def hook(event: str, arguments: tuple) -> None:
-        if files := getattr(_inside, "files", None):
-            files.guard(event, arguments)
-
-    sys.addaudithook(hook)
+def _start_auditing() -> None:
+    sys.addaudithook(_audit)
 
 
 class Quiet(io.StringIO):
@@ -87,7 +90,7 @@ class Quiet(io.StringIO):
         self.stream = stream
 
     def write(self, text: str) -> int:
-        return len(text) if getattr(_inside, "files", None) else self.stream.write(text)
+        return len(text) if _confined() else self.stream.write(text)
 
     def reconfigure(self, **options: Any) -> None: ...
 
@@ -100,9 +103,10 @@ def _replaced(owner: Any, name: str, replacement: Callable) -> Iterator[None]:
     original = getattr(owner, name)
 
     def either(*arguments: Any, **options: Any) -> Any:
-        if not getattr(_inside, "files", None) or is_importing(sys._getframe()):
+        if not _confined() or is_importing(sys._getframe()):
             return original(*arguments, **options)
-        return _inside.replacements.get((owner, name), replacement)(*arguments, **options)  # if a module kept this
+        # A module that imported this by name may still hold the one from an earlier run.
+        return _thread.replacements.get((owner, name), replacement)(*arguments, **options)
 
     setattr(owner, name, either)
     try:
@@ -112,19 +116,19 @@ def _replaced(owner: Any, name: str, replacement: Callable) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def sandbox(make: Callable, seed: int) -> Iterator[Callable[[], None]]:
+def sandbox(make: Callable, seed: int, copy_folder: bool) -> Iterator[Callable[[], None]]:
     """Gives a function that confines the thread which calls it. There, `gymnasium.make` is `make`."""
-    _add_guard()
-    states = random.getstate(), np.random.get_state()
-    with contextlib.ExitStack() as stack:
-        files = Files(Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))))
+    _start_auditing()
+    with seeded_globals(seed), working_in_scratch() as scratch, contextlib.ExitStack() as stack:
+        if copy_folder:
+            scratch.copy(".", recursive=True)
+        diverted = (builtins, "open"), (io, "open"), (os, "stat"), (os, "mkdir"), (os, "chdir")
         replacements: dict[tuple[Any, str], Callable] = {
             (gymnasium, "make"): make,
-            (builtins, "open"): files.open,
-            (io, "open"): files.open,
+            **{(owner, name): _unconfined()(getattr(scratch, name)) for owner, name in diverted},
             (builtins, "input"): lambda prompt="": "",
             (time, "sleep"): _nothing,
-            **{(os, name): _nothing for name in ("system", "mkdir", "remove", "unlink", "rename", "replace")},
+            **{(os, name): _nothing for name in ("system", "remove", "unlink", "rename", "replace")},
             (np, "savetxt"): _nothing,  # it keeps an `open` of its own
         }
         if pyplot := sys.modules.get("matplotlib.pyplot"):
@@ -136,13 +140,8 @@ def sandbox(make: Callable, seed: int) -> Iterator[Callable[[], None]]:
         stack.enter_context(contextlib.redirect_stdout(Quiet(sys.stdout)))
         stack.enter_context(contextlib.redirect_stderr(Quiet(sys.stderr)))
         stack.enter_context(warnings.catch_warnings(action="ignore"))
-        stack.callback(os.chdir, Path.cwd())
-        stack.callback(random.setstate, states[0])
-        stack.callback(np.random.set_state, states[1])
-        random.seed(seed)
-        np.random.seed(seed)
 
         def confine() -> None:
-            _inside.files, _inside.replacements = files, replacements
+            _thread.scratch, _thread.replacements = scratch, replacements
 
         yield confine

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 UNFINISHED = ".rltestbed-unfinished"
+SCRATCH = "rltestbed-check-"  # begins the name of the temporary folder in which checked code works
 _study_folder: ContextVar[Path | None] = ContextVar("study_folder", default=None)
 
 

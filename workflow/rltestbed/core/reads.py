@@ -15,6 +15,7 @@ from pathlib import Path
 from types import FrameType
 
 from rltestbed.core.digests import digest, file_digest, syntax_digest
+from rltestbed.core.files import SCRATCH
 from rltestbed.core.libraries import is_library_file, library_version
 
 MARK = "__reads__"  # in the builtins of users' modules
@@ -148,7 +149,7 @@ def _audit(event: str, arguments: tuple) -> None:
     if isinstance(target, int):  # a file that is open already
         return
     path = os.path.abspath(os.fsdecode(target or "."))  # noqa: PTH100
-    if is_library_file(path) or path.startswith(SYSTEM):
+    if is_library_file(path) or path.startswith(SYSTEM) or SCRATCH in path:
         return
     if event in ("os.listdir", "os.scandir"):
         reads.add("listing", path)
