@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rltestbed.checking.fitting import Fit, consensus, equations, fit_step_sizes, groups, tidy
+from rltestbed.checking.fitting import Fit, consensus, equations, fit_step_sizes, groups, nearest_round
 from rltestbed.checking.history import Updates
 
 POLICY_COUNTS = ("constant", "episode", "step", "next_visit")
@@ -55,7 +55,7 @@ def _constant_epsilon(updates: Updates) -> Iterator[Average]:
             weights = np.linalg.lstsq(a, b)[0]
             if np.abs(a @ weights - b).sum() < 1e-3 * np.abs(b).sum():
                 epsilon = weights[1] / weights.sum()
-                fit = fit_step_sizes(updates, (1 - epsilon) * best + epsilon * mean, tidy(weights.sum()))
+                fit = fit_step_sizes(updates, (1 - epsilon) * best + epsilon * mean, nearest_round(weights.sum()))
                 yield _epsilon_greedy(fit, np.full(len(updates), epsilon))
 
 
@@ -73,7 +73,7 @@ def _varying_epsilon(plain: Fit) -> Iterator[Average]:
         determinant = np.where((size > 2) & (xx * mm - xm**2 > 0.01 * xx * mm), xx * mm - xm**2, np.nan)
         a, b = (xy * mm - my * xm) / determinant, (my * xx - xy * xm) / determinant
         if np.isfinite(a).any():
-            discount = tidy(float(np.nanmedian(a + b)))
+            discount = nearest_round(float(np.nanmedian(a + b)))
             varies = np.nanmedian(np.abs(a + b - discount)) > 1e-4
             target = np.where(updates.ordinary, (a * best + b * mean) / discount, np.nan)
             fit = replace(plain, target=target, discount=discount)

@@ -20,10 +20,10 @@ from rltestbed.checking.source import Source, line_at
 from rltestbed.checking.world import BY_SHAPE, World, world_named, world_of, world_shaped
 from rltestbed.core.errors import StudyError, suggest
 
-EXPLORATIONS = 12  # the learners' targets differ only where the next action is not the best
+EXPLORATIONS = 12  # wanted, as the learners' targets differ only where the next action is not the best
 SKIPS = (2_000, 20_000, 200_000)  # episodes, for an ε that starts at 1 to fall
 MOST_RUNS = 60
-NO_CHOICES = {"shared_rows", "state_not_advanced", "own_numbering"}  # these hide how it chooses
+HIDE_CHOICES = {"shared_rows", "state_not_advanced", "own_numbering"}  # with these, choices cannot be judged
 NEEDS_ENV = "check a function that takes env, or a script that calls gymnasium.make and trains when it is run"
 LARGE, SMALL = 1e6, 0.01  # scales of reward
 
@@ -66,7 +66,7 @@ class Examination:
             judgement = self._examine_at_any_scale()
         except CannotTell as reasons:
             return Result(self.learner, list(reasons.args))
-        findings = list({each.name: each for each in judgement.findings[::-1]}.values())[::-1]
+        findings = list({each.name: each for each in judgement.findings[::-1]}.values())[::-1]  # the first of each name
         if judgement.is_clean and judgement.lacks:
             title = f"it learned from too few {' and '.join(judgement.lacks)}"
             findings.append(untested("too_short", title, "give it more episodes, and let each last 30 steps or more"))
@@ -78,21 +78,21 @@ class Examination:
     def _examine_at_any_scale(self) -> Judgement:
         """A table that rounds loses small updates, and hides its other faults, unless the rewards are large."""
         try:
-            small = self._examine()
+            judgement = self._examine()
         except CannotTell as reasons:
             if reasons.args[0].name != "no_learning":
                 raise
             self.runs, self.scale = [], LARGE
             return self._examine()
-        if rounding := [each for each in small.findings if each.name == "integer_table"]:
+        if rounding := [each for each in judgement.findings if each.name == "integer_table"]:
             self.runs, self.scale = [], LARGE
             with contextlib.suppress(CannotTell):
-                small = self._examine()
-            small.findings = rounding + [each for each in small.findings if each.name != "wrong_update"]
-        return small
+                judgement = self._examine()
+            judgement.findings = rounding + [each for each in judgement.findings if each.name != "wrong_update"]
+        return judgement
 
     def _examine(self) -> Judgement:
-        self._settle_in()
+        self._first_run()
         for _ in range(3):
             self._run()
         for _ in range(2):
@@ -103,11 +103,11 @@ class Examination:
             while sum(recording.learned for recording in self._recordings()) < 4000 and len(self.runs) < MOST_RUNS:
                 self._run(steps=800)
             judgement = self._judge()
-        if not judgement.choices_are_clear and not judgement.names & NO_CHOICES:
+        if not judgement.choices_are_clear and not judgement.names & HIDE_CHOICES:
             judgement = self._after_exploring(judgement)
         return judgement
 
-    def _settle_in(self) -> None:
+    def _first_run(self) -> None:
         """The first run shows whether a function has other sizes written into it, and how large its values are."""
         run = self._attempt(self._plan())
         shapes = [shape for each in run.recordings.values() for shape in each.shapes if 1 < shape[1] <= 100]
@@ -119,7 +119,7 @@ class Examination:
         tables = run.recording.tables.values() if run.recording else []
         learned = [each.copies[0] for each in tables if each.copies and each.copies[0] is not each.copies[-1]]
         first = max((np.abs(np.nan_to_num(table)).max() for table in learned), default=0)
-        if 10 * self.scale < first < LARGE:  # or the first values would drown the rewards
+        if 10 * self.scale < first < LARGE:  # rewards must not be tiny beside the first values
             self.scale = float(first) / 2
             run = self._attempt(self._plan())
         self._keep(run)
@@ -141,9 +141,9 @@ class Examination:
 
     def _keep(self, run: Run) -> Run:
         if isinstance(run.error, ValueError | ArithmeticError) and _has_learned(run) and not run.plan.skip:
-            calmer = self._attempt(replace(run.plan, scale=SMALL))  # a softmax may overflow
-            if not calmer.error:
-                run, self.scale = calmer, SMALL
+            rescaled = self._attempt(replace(run.plan, scale=SMALL))  # a softmax may overflow
+            if not rescaled.error:
+                run, self.scale = rescaled, SMALL
         # Past its usual length, or in an unusual ending, code may reach parts that need a real environment.
         if (run.error or run.stuck) and not (run.plan.skip or run.plan.ends_anywhere):
             raise CannotTell(*_crash(run))
@@ -173,7 +173,7 @@ class Examination:
 
     def _after_exploring(self, judgement: Judgement) -> Judgement:
         """While it acts at random, nothing shows which row it would choose from. So look again later in its run."""
-        scale = SMALL if self.scale == SMALL else max(self.scale, 20)  # so that even a hot softmax has favourites
+        scale = SMALL if self.scale == SMALL else max(self.scale, 20)  # so that even a hot softmax is nearly greedy
         for skip in SKIPS:
             recording = self._run(skip=skip, steps=600, scale=scale).recording
             episodes = recording.episodes if recording else 0
@@ -186,7 +186,7 @@ class Examination:
         return judgement
 
     def _in_context(self, findings: list[Finding], table: str) -> list[Finding]:
-        """With the user's lines, and without accusing a whole program of what it cannot suffer from or did not mean."""
+        """Add the user's lines, and withdraw a fault that is harmless in this program or may be intended."""
         source = Source(self._attempt(Plan(self.seed, 0, 40, self.scale), trace=True).lines, table)
         findings = [place(each, source, self.learner) for each in findings]
         names = {each.name for each in findings}

@@ -8,11 +8,11 @@ import numpy as np
 from rltestbed.checking.episodes import Step
 from rltestbed.checking.history import History
 
-SURE = 20.0  # a chance under exp(-SURE), or 2 in 10⁹, is no accident
+SIGNIFICANT = 20.0  # a surprisal above this is a p-value below exp(-20), or 2 in 10⁹
 
 
-def surprise(hits: float, tries: float, chance: float) -> float:
-    """At least -log P(so many hits or more), by Chernoff's bound."""
+def surprisal(hits: float, tries: float, chance: float) -> float:
+    """A lower bound on -log P(so many hits or more), by Chernoff's inequality."""
     if not tries or hits <= chance * tries:
         return 0.0
     share, chance = hits / tries, max(chance, 1e-12)
@@ -35,7 +35,7 @@ def surely_prefers(actions: np.ndarray, rows: np.ndarray, others: np.ndarray) ->
     hits, misses, _ = prefers(actions, rows, others)
     agree = (rows.argmax(axis=1) == others.argmax(axis=1)) & _has_one_best(rows) & _has_one_best(others)
     not_avoidance = is_best(rows, actions)[agree].sum() * rows.shape[1] >= agree.sum()  # of the others' best action
-    return bool(surprise(hits, hits + misses, 0.5) > SURE and hits > 1.3 * misses and not_avoidance)
+    return bool(surprisal(hits, hits + misses, 0.5) > SIGNIFICANT and hits > 1.3 * misses and not_avoidance)
 
 
 def _has_one_best(rows: np.ndarray) -> np.ndarray:
@@ -80,25 +80,25 @@ class Choices:
     @property
     def follows_own_row(self) -> bool:
         hits, misses, _ = prefers(self.actions, self.row, self.old_row)
-        return surprise(hits, hits + misses, 0.5) > SURE / 3
+        return surprisal(hits, hits + misses, 0.5) > SIGNIFICANT / 3
 
     @property
     def prefers_worst(self) -> bool:
         worst = is_best(-self.row, self.actions)[_has_one_best(-self.row)]
-        return surprise(worst.sum(), len(worst), 0.55) > SURE / 2
+        return surprisal(worst.sum(), len(worst), 0.55) > SIGNIFICANT / 2
 
     @property
     def first_of_ties(self) -> tuple[int, int] | None:
-        """How often it took the first of several best actions, and how often any, if that is no accident."""
+        """How often it took the first of several best actions, and how often any, if the preference is significant."""
         sizes = (self.row == self.row.max(axis=1, keepdims=True)).sum(axis=1)
         tied = (sizes > 1) & is_best(self.row, self.actions) & (self.row == self.row_before).all(axis=1)
         hits, tries = int((self.actions == self.row.argmax(axis=1))[tied].sum()), int(tied.sum())
         chance = float(np.mean(1 / sizes[tied])) if tries else 1
-        sure = surprise(hits, tries, chance) > SURE / 2 and hits > tries * (chance + 0.3 * (1 - chance))
+        sure = surprisal(hits, tries, chance) > SIGNIFICANT / 2 and hits > tries * (chance + 0.3 * (1 - chance))
         return (hits, tries) if sure else None
 
     def epsilon(self, rows: np.ndarray) -> float | None:
-        """That of an ε-greedy rule which leaves the best actions as often, unless it changes as the run goes on."""
+        """The ε at which ε-greedy leaves the best actions as often, or None if that changes as the run goes on."""
         chances = (rows < rows.max(axis=1, keepdims=True)).mean(axis=1)
         steady = (self.row == self.row_before).all(axis=1)
         left = ~is_best(rows, self.actions)
@@ -108,6 +108,6 @@ class Choices:
         if not (early_chances and late_chances):
             return None
         share = early_chances / (early_chances + late_chances)
-        if max(surprise(early, early + late, share), surprise(late, early + late, 1 - share)) > SURE / 3:
+        if max(surprisal(early, early + late, share), surprisal(late, early + late, 1 - share)) > SIGNIFICANT / 3:
             return None
         return min(float((early + late) / (early_chances + late_chances)), 1.0)

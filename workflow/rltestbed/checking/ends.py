@@ -15,7 +15,7 @@ def at_endings(targets: Targets, fit: Fit) -> Iterator[Finding]:
     u, world, goes_on = fit.updates, targets.world, _could_be_its_bootstrap(targets, fit)
     ending = fit.known & (u.end == "terminated")
     wrong = ending & ~fit.matches(0)
-    if not (wrong.any() if fit.is_constant else _is_a_habit(wrong, ending)):
+    if not (wrong.any() if fit.is_constant else _is_systematic(wrong, ending)):
         wrong[:] = False
     skipped = wrong & (u.new == u.old)
     if skipped.any():
@@ -36,10 +36,10 @@ def at_time_limits(targets: Targets, fit: Fit) -> Iterator[Finding]:
     likely = fit.matches_an_entry if targets.is_sampled else fit.matches(u.next_row.max(axis=1))
     right = fit.right | (unknown & likely)
     stops = cut_off & as_ending & ~right
-    if _is_a_habit(stops, cut_off & ~(as_ending & right)):
+    if _is_systematic(stops, cut_off & ~(as_ending & right)):
         yield finding("cut_off_as_end", **one_update(world, fit, stops, targets.right_target, "with no bootstrap"))
     other = cut_off & ~as_ending & ~right & ~(unknown & _could_be_its_bootstrap(targets, fit))
-    if _is_a_habit(other, cut_off):
+    if _is_systematic(other, cut_off):
         evidence = one_update(world, fit, other, targets.right_target)
         yield finding("wrong_update", "its update at a time limit is wrong", **evidence)
 
@@ -51,6 +51,6 @@ def _could_be_its_bootstrap(targets: Targets, fit: Fit) -> np.ndarray:
     return fit.within_row | fit.matches(rows.argmax(axis=1))
 
 
-def _is_a_habit(wrong: np.ndarray, among: np.ndarray) -> bool:
+def _is_systematic(wrong: np.ndarray, among: np.ndarray) -> bool:
     """One or two may be a coincidence, or a count that the learner keeps a little differently."""
     return bool(wrong.sum() >= max(3, 0.2 * among.sum()))

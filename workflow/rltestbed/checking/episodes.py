@@ -19,7 +19,7 @@ from rltestbed.checking.variables import Variable, callers, rows_of, variables_o
 from rltestbed.checking.world import World
 
 LENGTHS = (9, 3, 6, 2, 14, 4, 5, 8, 3, 7, 26)  # mostly short, to stay under the learner's own step limit
-REFUSALS = 100  # how often Stop may be caught
+MOST_STOPS = 100  # how often the code may catch Stop
 SECONDS = 20  # for one run of a slow learner
 IDLE_STEPS = 30_000  # how long to wait for a table to change
 
@@ -49,7 +49,7 @@ class Step(NamedTuple):
     end: str  # "terminated", "truncated" or ""
     episode: int
     after: str  # the end that this step ignores, if any
-    repeated: bool  # the reward is always the same here
+    fixed_reward: bool  # it is always the same here, so that estimates come to tie
 
 
 @dataclass
@@ -74,29 +74,31 @@ class Recording:
         self.terminal = world.terminal
         self.time_limit = world.time_limit  # that the code would meet on the real environment
         self.state = 0
-        self.episodes = self.calls = self.learned = self.refusals = 0
+        self.episodes = self.calls = self.learned = self.stops = 0
         self._places: set[tuple] = set()
         self._before_skip: list[Any] = []
 
     def watch(self, frames: list[FrameType]) -> None:
+        """Before each step. Searching is slow, so it is done at each new call site and at a few early steps."""
         for watched in self.tables.values():
             watched.variable.refresh(frames)
         place, count = tuple((frame.f_code, frame.f_lineno) for frame in frames), len(self.steps)
         if place not in self._places or count in (1, 2, 16) or (not self.learned and count.bit_count() == 1):
             self._places.add(place)
-            self.look(frames)
+            self.find_tables(frames)
         if self.copy_tables():
             self.learned += 1
         if self.learned >= self.plan.steps or count > IDLE_STEPS + self.plan.steps:
             self.stop()
 
     def stop(self) -> None:
-        self.refusals += 1
-        if self.refusals > REFUSALS:
+        self.stops += 1
+        if self.stops > MOST_STOPS:
             threading.Event().wait()  # a bare `except` swallows Stop, so the thread is left asleep
         raise Stop
 
-    def look(self, frames: list[FrameType]) -> None:
+    def find_tables(self, frames: list[FrameType]) -> None:
+        """Note the tables, numbers and shapes among the code's variables."""
         known = {id(watched.variable.value) for watched in self.tables.values()}
         for variable in variables_of(frames):
             value = variable.value
@@ -116,7 +118,7 @@ class Recording:
                 self.time_limit = wrapper._max_episode_steps
 
     def copy_tables(self) -> bool:
-        """Whether any has changed."""
+        """Copy each watched table, and say whether any has changed."""
         changed = False
         for key, watched in list(self.tables.items()):
             rows = rows_of(watched.variable.value, self.world)
@@ -157,7 +159,7 @@ class ScriptedEnv(gymnasium.Env):
         self.metadata, self.spec, self.render_mode = real.metadata, real.spec, render_mode
         self._mask = np.ones(recording.world.actions, np.int8)
         self._state: int | None = None
-        self._is_bare = False
+        self._is_unwrapped = False
         self._end, self._left, self._episode = "", 0, 0
 
     def __getattr__(self, name: str) -> Any:
@@ -171,8 +173,8 @@ class ScriptedEnv(gymnasium.Env):
     def env(self) -> "ScriptedEnv":
         """People unwrap an environment to be rid of its time limit."""
         inner = ScriptedEnv(self._recording, self._stand_in, self._may_step, self.render_mode)
-        inner._is_bare = True
-        return self if self._is_bare else inner
+        inner._is_unwrapped = True
+        return self if self._is_unwrapped else inner
 
     @property
     def unwrapped(self) -> "ScriptedEnv":
@@ -190,7 +192,7 @@ class ScriptedEnv(gymnasium.Env):
             super().reset(seed=int(seed))
         recording = self._recording
         if not (recording.episodes or recording.plan.number):
-            recording.look(callers(sys._getframe()))  # for the sizes, should the first action fail
+            recording.find_tables(callers(sys._getframe()))  # for the sizes, should the first action fail
             recording.tables.clear()
         self._state, self._end, self._left = recording.random.choice(recording.world.starts), "", 0
         recording.state = self._state
@@ -200,13 +202,13 @@ class ScriptedEnv(gymnasium.Env):
         recording, world, plan = self._recording, self._recording.world, self._recording.plan
         if not self._may_step():
             raise Stop
-        if recording.refusals or time.monotonic() > recording.deadline:
+        if recording.stops or time.monotonic() > recording.deadline:
             recording.stop()
         if self._state is None:
             raise gymnasium.error.ResetNeeded("step() was called before reset()")
         if not 0 <= (action := operator.index(action)) < world.actions:
             raise ValueError(f"the action is {action}, but they are numbered from 0 to {world.actions - 1}")
-        if self._is_bare and not recording.calls:
+        if self._is_unwrapped and not recording.calls:
             recording.time_limit = None
         recording.calls += 1
         if not self._left:
@@ -244,10 +246,10 @@ class ScriptedEnv(gymnasium.Env):
             choices = live[-1:] if ends and self._left == 1 else live[:-1]
         else:
             choices = live
-        repeated = ties and end == "terminated"
-        reward = -np.pi if repeated else recording.random.uniform(-4, 4) + (-1 if odd else 1)
+        fixed_reward = ties and end == "terminated"
+        reward = -np.pi if fixed_reward else recording.random.uniform(-4, 4) + (-1 if odd else 1)
         to = recording.random.choice(choices)
-        return Step(state, action, reward * plan.scale, to, end, self._episode, self._end, repeated)
+        return Step(state, action, reward * plan.scale, to, end, self._episode, self._end, fixed_reward)
 
     def _info(self) -> dict:
         return {"prob": 1.0, "action_mask": self._mask}

@@ -1,4 +1,4 @@
-"""What each fault and caution is, what it does to the results, and its cure in the textbook's names."""
+"""What each fault and caution is, what it does to the results, and its fix in the textbook's names."""
 
 from rltestbed.checking.result import Finding, Level
 

@@ -94,7 +94,7 @@ class Fit:
 
     @property
     def explains(self) -> bool:
-        """Every ordinary update that it can judge, which are enough."""
+        """Whether it explains every ordinary update that it can judge, and those are enough."""
         ordinary = self.updates.ordinary
         return not (self.wrong & ordinary).any() and (self.right & ordinary).sum() >= max(20, 0.15 * ordinary.sum())
 
@@ -104,7 +104,7 @@ def _size(updates: Updates) -> np.ndarray:
 
 
 def fit_step_sizes(updates: Updates, target: np.ndarray, discount: float) -> Fit:
-    """By the simplest count, unless a later one explains more of what that leaves."""
+    """Step sizes that depend on the simplest count, unless a later count explains clearly more updates."""
     target = np.where(updates.end == "terminated", 0, np.where(updates.end == "anywhere", np.nan, target))
     td_error = updates.reward + discount * target - updates.old
     implied = (updates.new - updates.old) / td_error
@@ -138,7 +138,7 @@ def equations(updates: Updates, *terms: np.ndarray) -> Iterator[tuple[np.ndarray
 
 
 def fit_discount(updates: Updates, target: np.ndarray) -> float | None:
-    """The one on which most pairs of updates agree. 0 comes last, as any update from an entry of 0 suggests it."""
+    """The γ on which most pairs of updates agree. 0 is the last resort, as any update from an entry of 0 fits it."""
     best: tuple[int, float | None] = (2, None)
     for a, b in equations(updates, target):
         discounts = b / a[:, 0]
@@ -149,12 +149,12 @@ def fit_discount(updates: Updates, target: np.ndarray) -> float | None:
             values, sizes = np.unique(discounts.round(4), return_counts=True)
             near = discounts[np.abs(discounts - values[sizes.argmax()]) < 1e-4]
             if len(near) > best[0]:
-                best = len(near), tidy(float(np.median(near)))
+                best = len(near), nearest_round(float(np.median(near)))
             if len(near) == len(discounts) > 30:
                 break
     return best[1]
 
 
-def tidy(value: float) -> float:
-    """People choose round numbers."""
+def nearest_round(value: float) -> float:
+    """The number with three decimals that this is, but for rounding error; otherwise the value itself."""
     return round(value, 3) + 0.0 if abs(value - round(value, 3)) < 1e-5 else value

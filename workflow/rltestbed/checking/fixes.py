@@ -1,4 +1,4 @@
-"""Points each finding at the user's own line, and corrects that line where the cure is one replacement."""
+"""Points each finding at the user's own line, and corrects that line where the fix is one replacement."""
 
 import ast
 import linecache

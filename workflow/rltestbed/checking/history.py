@@ -13,7 +13,7 @@ COUNTS = ("constant", "visit", "state_visit", "episode", "step", "time", "next_v
 
 
 class Change(NamedTuple):
-    """Of an entry, after a step."""
+    """A change to one entry, made after a step."""
 
     step: Step
     state: int
@@ -70,10 +70,10 @@ class History:
         learning = {step.episode for step, any_change in zip(self.steps, moved, strict=True) if any_change}
         self.times = [t for t, step in enumerate(self.steps) if step.episode in learning]  # the rest is evaluation
         self.shares_rows = self._shares_rows()
-        self.believed = [step.state for step in self.steps]  # the state that the learner takes itself to be in
-        self.stays_behind = not self.shares_rows and self._stays_behind()
-        self.strays: list[Change] = []
-        self.when: dict[int, int | None] = {}  # of a step's update; None if that is unclear
+        self.updated_state = [step.state for step in self.steps]  # whose row each step updates
+        self.never_advances = not self.shares_rows and self._never_advances()
+        self.strays: list[Change] = []  # to entries that no step used
+        self.when: dict[int, int | None] = {}  # for each step, the time of its update; None if that is unclear
         self._match_changes()
 
     def _fill_in(self, watched: Watched, default: float) -> None:
@@ -122,29 +122,31 @@ class History:
         right_column = all(action == self.steps[t].action for t, _, action in changes)
         return len(changes) > 9 and one_to_one and right_column and any(state != row for state, row in rows)
 
-    def _stays_behind(self) -> bool:
+    def _never_advances(self) -> bool:
         """Whether every update goes to the row of the episode's first state."""
         starts: dict[int, int] = {}
         first = [starts.setdefault(step.episode, step.state) for step in self.steps]
         moved = [t for t in self.times if first[t] != self.steps[t].state and self.changed[t].any()]
         if len(moved) < 3 or any(set(np.nonzero(self.changed[t])[0]) != {first[t]} for t in moved):
             return False
-        self.believed = first
+        self.updated_state = first
         return True
 
     def _match_changes(self) -> None:
         """Each change belongs to a step with that state and action: the last one, or an earlier one if it lags."""
-        pairs = [(state, step.action) for state, step in zip(self.believed, self.steps, strict=True)]
+        pairs = [(state, step.action) for state, step in zip(self.updated_state, self.steps, strict=True)]
         at_once = [t for t in self.times if self.changed[t][pairs[t]]]
-        self.prompt = len(at_once) > 0.4 * len(self.times) and self.changed[at_once].sum() >= 0.6 * self.changed.sum()
+        self.updates_at_once = (
+            len(at_once) > 0.4 * len(self.times) and self.changed[at_once].sum() >= 0.6 * self.changed.sum()
+        )
         if self.shares_rows:
-            self.prompt, self.when = True, {t: t for t in at_once}
+            self.updates_at_once, self.when = True, {t: t for t in at_once}
             return
         episodes: dict[int, list[int]] = {}
         for t in self.times:
             episodes.setdefault(self.steps[t].episode, []).append(t)
         for t, state, action in np.argwhere(self.changed).tolist():
-            visits = [t] if self.prompt else episodes[self.steps[t].episode]
+            visits = [t] if self.updates_at_once else episodes[self.steps[t].episode]
             visits = [visit for visit in visits if pairs[visit] == (state, action)]
             if not visits or visits[0] > t:
                 self.strays.append(Change(self.steps[t], state, action, *self.tables[t : t + 2, state, action]))
@@ -156,15 +158,15 @@ class History:
         return 0 <= t < len(self.steps) - 1 and self.steps[t + 1].episode == self.steps[t].episode
 
     def rows(self) -> list[tuple]:
-        """For `Updates`."""
+        """One tuple for each update that can be judged, in the order of the fields of `Updates`."""
         rows: list[tuple] = []
         visits: Counter = Counter()
         episode = time = -1
         skipped = self.plan.skip
         for number, t in enumerate(self.times):
-            step, state = self.steps[t], self.believed[t]
+            step, state = self.steps[t], self.updated_state[t]
             episode, time = (episode, time + 1) if self.follows(t - 1) or step.after else (episode + 1, 0)
-            if t in self.when or step.repeated:  # there, an estimate may have reached its target
+            if t in self.when or step.fixed_reward:  # there, an estimate may have reached its target
                 visits.update([(state, step.action), state])
             when = self.when.get(t, t)
             if when is None or not self._can_judge(t, when):
@@ -189,19 +191,19 @@ class History:
             return False
         if self.plan.ends_anywhere:
             return updated and step.end == "terminated"
-        if not updated and step.end and self.prompt and self.changed[t].any():  # a new table hides the update
+        if not updated and step.end and self.updates_at_once and self.changed[t].any():  # a new table hides the update
             return False
         if not updated:  # to drop a cut-off biases nothing, and the last episode's updates may be still to come
-            return not (step.repeated or step.end == "truncated" or step.episode == self.steps[-1].episode)
+            return not (step.fixed_reward or step.end == "truncated" or step.episode == self.steps[-1].episode)
         # Of several updates made together, an earlier one may have changed the next state's row.
-        earlier = range(max(t - 30, 0), t) if not self.prompt else []
+        earlier = range(max(t - 30, 0), t) if not self.updates_at_once else []
         return not any(
-            self.when.get(other, -1) in (when, None) and self.believed[other] == step.to for other in earlier
+            self.when.get(other, -1) in (when, None) and self.updated_state[other] == step.to for other in earlier
         )
 
 
 def decimals_kept(histories: list[History]) -> int | None:
-    """If the learner rounds its estimates."""
+    """The decimals to which the learner rounds its estimates, or None if it does not."""
     values = np.concatenate([history.tables[1:][history.changed] for history in histories])
     if len(values) < 10:
         return None

@@ -22,7 +22,7 @@ TABLE_NAME = re.compile(r"(.*_)?q(_.*|s|s?a|table|val.*|func.*|mat.*)?\d?|.*valu
 
 @dataclass
 class Judgement:
-    """Of one table."""
+    """The findings and measurements for one table."""
 
     histories: list[History]
     learner: str
@@ -103,14 +103,14 @@ class Judgement:
     def _judge_loop(self) -> None:
         world = self.world
         for history in self.main:
-            if history.stays_behind:
-                t = next(t for t in history.when if history.believed[t] != history.steps[t].state)
+            if history.never_advances:
+                t = next(t for t in history.when if history.updated_state[t] != history.steps[t].state)
                 step = history.steps[t]
                 self._add(
                     "state_not_advanced",
                     evidence=evidence.transition(world, step),
                     expected=f"a change to {evidence.entry(world, step.state, step.action)}",
-                    found=f"a change to {evidence.entry(world, history.believed[t], step.action)}",
+                    found=f"a change to {evidence.entry(world, history.updated_state[t], step.action)}",
                 )
             for t in history.times:
                 if t and (end := history.steps[t].after):
@@ -169,7 +169,7 @@ class Judgement:
 
 
 def judge(recordings: list[Recording], learner: str) -> Judgement | None:
-    """Of the table that is Q, or None if none seems to be. Visit counts and policies may have its shape too."""
+    """Judge the table that is Q, or give None if none seems to be. Visit counts and policies may have its shape too."""
     settings = Settings({}, set())
     tables: dict[tuple, list[tuple[Recording, Watched]]] = {}
     for recording in recordings:
@@ -211,7 +211,7 @@ def _with_other_defaults(first: Judgement, runs: list[tuple[Recording, Watched]]
 
 
 def _adds_up_rewards(histories: list[History]) -> bool:
-    """As a table of totals does, from which Q is computed when it is needed."""
+    """Whether this is a table of total rewards, from which Q is computed when it is needed."""
     updates = updates_of(histories)
     if updates is None:
         return False
@@ -226,6 +226,10 @@ def _response(histories: list[History]) -> float:
     moved = changes != 0
     if moved.sum() < 3 or (changes[moved] == 1).all():
         return 0.0
-    if not all(history.prompt for history in histories) and (changes < 0).any() and (changes != changes.round(6)).any():
+    if (
+        not all(history.updates_at_once for history in histories)
+        and (changes < 0).any()
+        and (changes != changes.round(6)).any()
+    ):
         return 0.3  # updates that lag follow no single reward
     return float(np.nan_to_num(abs(np.corrcoef(np.sign(changes[moved]), rewards[moved])[0, 1]), nan=0.01))

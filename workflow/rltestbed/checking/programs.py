@@ -116,7 +116,7 @@ class File:
         finally:
             sys.path[:], sys.argv = path, argv
             for name in sys.modules.keys() - modules.keys():
-                if name.partition(".")[0] == "gym" or is_users(getattr(sys.modules[name], "__file__", "") or "<frozen"):
+                if name.partition(".")[0] == "gym" or is_users(getattr(sys.modules[name], "__file__", None)):
                     del sys.modules[name]
             sys.modules.update({name: modules[name] for name in ("__main__", "gym") if name in modules})
 

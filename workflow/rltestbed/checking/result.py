@@ -97,8 +97,8 @@ class Result:
         """One line, which does not repeat the verdict."""
         if self.verdict == "passes":
             cautions = f" (caution: {', '.join(self.cautions)})" if self.cautions else ""
-            blind = "" if self.saw_choices else ", but it acts too nearly at random to show how it chooses"
-            return f"all {self.updates:,} updates that were judged are {LEARNERS[self.learner]}'s{blind}{cautions}"
+            caveat = "" if self.saw_choices else ", but it acts too nearly at random to show how it chooses"
+            return f"all {self.updates:,} updates that were judged are {LEARNERS[self.learner]}'s{caveat}{cautions}"
         if self.verdict == "fails":
             return "; ".join(each.summary for each in self.findings if each.level == "fault")
         return next(each.summary for each in self.findings if each.level == "untested")

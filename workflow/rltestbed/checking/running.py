@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
-from rltestbed.checking.episodes import REFUSALS, Plan, Recording, ScriptedEnv, Stop
+from rltestbed.checking.episodes import MOST_STOPS, Plan, Recording, ScriptedEnv, Stop
 from rltestbed.checking.sandbox import is_importing, sandbox
 from rltestbed.checking.variables import is_users
 from rltestbed.checking.world import World, world_named
@@ -25,8 +25,8 @@ Place = tuple[str, int]  # a file and a line
 class Run:
     plan: Plan
     world: World | None  # for a function; a script makes its own
-    stand_in: bool  # the user did not choose that world
-    made: dict[str, World]  # shared between runs
+    stand_in: bool  # that world is the check's guess, not the user's choice
+    made: dict[str, World]  # by the arguments of `gymnasium.make`, and shared between runs
     recordings: dict[World, Recording] = field(default_factory=dict)
     may_step: bool = True  # not while a file is being loaded for one of its functions
     finished: bool = False
@@ -47,7 +47,7 @@ class Run:
 
     @property
     def recording(self) -> Recording | None:
-        """Of the world in which it learned."""
+        """The recording of the world in which it learned most."""
         return max(
             self.recordings.values(), key=lambda each: (each.learned, each.calls, len(each.shapes)), default=None
         )
@@ -79,19 +79,22 @@ class Run:
             try:
                 self._wait_for(thread)
             finally:
-                _end(thread)
-        if self.finished and self.recording and not self.recording.refusals:
+                if not self._is_asleep():
+                    _end(thread)
+        if self.finished and self.recording and not self.recording.stops:
             self.recording.copy_tables()
         return self
+
+    def _is_asleep(self) -> bool:
+        return any(each.stops > MOST_STOPS for each in list(self.recordings.values()))
 
     def _wait_for(self, thread: threading.Thread) -> None:
         calls, busy, waiting = -1, 0.0, 0.0
         while thread.join(0.05) or thread.is_alive():  # type: ignore[func-returns-value]
             frame = sys._current_frames().get(thread.ident or 0)
-            recordings = list(self.recordings.values())
-            if any(each.refusals > REFUSALS for each in recordings):
+            if self._is_asleep():
                 return
-            if (now := sum(each.calls for each in recordings)) != calls or is_importing(frame):
+            if (now := sum(each.calls for each in list(self.recordings.values()))) != calls or is_importing(frame):
                 calls, busy, waiting = now, time.process_time(), time.monotonic()
             elif time.process_time() - busy > BUSY_SECONDS or time.monotonic() - waiting > WAITING_SECONDS:
                 self.stuck, self.stack = True, _places(traceback.walk_stack(frame))[::-1]

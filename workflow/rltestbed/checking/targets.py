@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rltestbed.checking.averages import Average, find_average, ties, without_bootstrap
-from rltestbed.checking.choices import SURE, is_best, surely_prefers, surprise
+from rltestbed.checking.choices import SIGNIFICANT, is_best, surely_prefers, surprisal
 from rltestbed.checking.evidence import number, one_update
 from rltestbed.checking.faults import finding, untested
 from rltestbed.checking.fitting import PRECISION, Fit, fit_discount, fit_step_sizes
@@ -57,7 +57,7 @@ class Targets:
 
     @property
     def right_target(self) -> np.ndarray:
-        """For evidence. Where the policy's weights are unknown, it is ε-greedy as measured."""
+        """X as the intended learner has it. Where the policy's weights are unknown, it is ε-greedy as measured."""
         u = self.updates
         best, mean = u.next_row.max(axis=1), u.next_row.mean(axis=1)
         if self.learner != "expected_sarsa":
@@ -115,8 +115,8 @@ class Targets:
         judged = fit.right & u.ordinary
         tries, left = judged.sum(), (~is_best(u.next_row, u.taken))[judged].sum()
         weight = float(average.weight_off_best[judged].mean())
-        odd = max(surprise(left, tries, weight / 0.8), surprise(tries - left, tries, 1 - weight * 0.8))
-        if weight < -1e-3 or (self.chooses_well and odd > SURE):
+        mismatch = max(surprisal(left, tries, weight / 0.8), surprisal(tries - left, tries, 1 - weight * 0.8))
+        if weight < -1e-3 or (self.chooses_well and mismatch > SIGNIFICANT):
             why = f"with {weight:.0%} of the weight off the best action, which it leaves {left / tries:.0%} of the time"
             self._add("wrong_update", fit, judged, why, "it averages under a policy that it does not follow")
 
@@ -193,8 +193,9 @@ class Targets:
             slack = u.noise + PRECISION * (np.abs(least) + np.abs(u.old))
             if ((np.minimum(least, 0) - slack <= change) & (change <= np.maximum(most, 0) + slack)).all():
                 shares = (change / most).argsort().argsort()
-                links = [np.corrcoef(shares, each)[0, 1] for each in (u.reward, np.abs(u.reward))]
-                is_independent = self.learner == "expected_sarsa" or not np.abs(links).max() * len(u) ** 0.5 > 6
+                correlations = [np.corrcoef(shares, each)[0, 1] for each in (u.reward, np.abs(u.reward))]
+                z_score = np.abs(correlations).max() * len(u) ** 0.5
+                is_independent = self.learner == "expected_sarsa" or not z_score > 6
                 if is_independent and (change[np.abs(most) > 1e4 * slack] != 0).all():
                     return True
         return False

@@ -2,30 +2,26 @@
 
 import contextlib
 import math
-import sysconfig
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, partial
-from pathlib import Path
-from types import CodeType, FrameType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from functools import partial
+from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from rltestbed.checking.tables import NOT_A_TABLE, read_mapping
 from rltestbed.checking.world import World
+from rltestbed.core.files import is_library_file
 
 DEPTH = 4
-MOST = 3000  # objects to look at, as a notebook may hold any amount
-LIBRARIES = Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1]
+MOST_OBJECTS = 3000  # to look at, as a notebook may hold any amount
 Names = tuple[Any, ...]  # a variable, then the attributes or keys that lead on from it
 
 
-@cache
-def is_users(file: str) -> bool:
-    installed = file.startswith("<frozen") or "-packages" in file
-    return not installed and not any(Path(file).is_relative_to(folder) for folder in LIBRARIES)
+def is_users(file: str | None) -> bool:
+    return bool(file) and not is_library_file(file)
 
 
 def callers(frame: FrameType | None) -> list[FrameType]:
@@ -69,11 +65,11 @@ def parts(value: Any) -> Mapping[Any, Any]:
                 held[name] = cell.cell_contents
         return held
     if isinstance(value, ModuleType):
-        return vars(value) if is_users(vars(value).get("__file__") or "<frozen") else {}
+        return vars(value) if is_users(vars(value).get("__file__")) else {}
     library = type(value).__module__.partition(".")[0] in ("builtins", "numpy", "gymnasium", "matplotlib", "pandas")
     if isinstance(value, type | FunctionType) or library or type(value).__module__.startswith("rltestbed.checking"):
         return {}
-    if isinstance(value, SimpleNamespace) or hasattr(value, "__dict__"):
+    if hasattr(value, "__dict__"):
         return vars(value)
     return {name: getattr(value, name, None) for name in getattr(type(value), "__slots__", ())}
 
@@ -82,7 +78,7 @@ def reachable(variables: Mapping[str, Any], depth: int = DEPTH) -> Iterator[tupl
     """Each value that these variables lead to, nearest first."""
     queue: deque[tuple[Names, Any]] = deque(((name,), value) for name, value in variables.items())
     seen: dict[int, Any] = {}  # the values are kept, so that no id is used twice
-    while queue and len(seen) < MOST:
+    while queue and len(seen) < MOST_OBJECTS:
         names, value = queue.popleft()
         if isinstance(value, float | int | np.number):
             yield names, value

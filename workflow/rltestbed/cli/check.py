@@ -37,8 +37,8 @@ def check_file(code: str, learner: str, environment: str | None, rest: list[str]
 
         arguments = {key: _value(text) for key, _, text in pairs}
         result = check(code, learner, arguments=arguments, options=options, environment=environment)
-        encoding = sys.stdout.encoding or "utf-8"
-        print(str(result).encode(encoding, "replace").decode(encoding))
+        sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+        print(result)
         return EXIT_CODES[result.verdict]
     except (StudyError, OSError) as error:
         print(f"untested: {error}", file=sys.stderr)

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from rltestbed.core.files import PACKAGE
 from rltestbed.core.syntax import Syntax
-
-PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def digest(*parts: object) -> str:

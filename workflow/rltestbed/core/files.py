@@ -1,15 +1,30 @@
-"""Finding a study's files, and writing files so that a reader sees all of one or none of it."""
+"""Where the package, libraries and a study have their files, and how to write a file atomically."""
 
 import os
 import secrets
+import site
+import sys
+import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 
+PACKAGE = Path(__file__).resolve().parents[1]
 UNFINISHED = ".rltestbed-unfinished"
 SCRATCH = "rltestbed-check-"  # begins the name of the temporary folder in which checked code works
 _study_folder: ContextVar[Path | None] = ContextVar("study_folder", default=None)
+_LIBRARIES = [sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"), *site.getsitepackages(), str(PACKAGE)]
+_ROOTS = {root for folder in _LIBRARIES for root in (Path(folder), Path(folder).resolve())} - {Path(sys.prefix)}
+
+
+@cache
+def is_library_file(file: str) -> bool:
+    """Whether a file is part of Python, of an installed library, or of this package."""
+    path = Path(file)
+    installed = "site-packages" in path.parts or "dist-packages" in path.parts
+    return installed or file.startswith("<frozen ") or any(map(path.is_relative_to, _ROOTS))
 
 
 @contextmanager

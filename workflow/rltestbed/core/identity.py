@@ -12,8 +12,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from rltestbed.core.digests import PACKAGE, cache_folder, digest, package_digest
-from rltestbed.core.files import write_text
+from rltestbed.core.digests import cache_folder, digest, package_digest
+from rltestbed.core.files import PACKAGE, write_text
 from rltestbed.core.imports import Importer
 from rltestbed.core.plugins import Plugin, adopt, plugin_of
 from rltestbed.core.reach import reached
@@ -21,6 +21,7 @@ from rltestbed.core.reads import PATHS, current
 
 # These open files only through Python, which reports it. With any other library, C code may open them.
 REPORTING = {"numpy", "scipy", "matplotlib", "seaborn", "gymnasium", "gym", "numba", "pydantic", "tqdm", "yaml"}
+# These reach a file without opening it through Python.
 UNREPORTED = {"exists", "is_file", "isfile", "stat", "getsize", "dbm", "shelve"}
 
 
@@ -103,7 +104,7 @@ def save_reads(record: Path, *parts: object) -> None:
             reads.add_named(strings, {file.parent for file in sources})
         found = [[kind, name, value] for (kind, name), value in reads.found.items()]
         entries.append({"folders": _folders(importer), "reads": found})
-        with importer.active():  # which takes its helpers out of the next job's way
+        with importer.active():  # on leaving, this takes its helpers out of sys.modules, before the next job
             pass
     if entries:
         write_text(record, json.dumps(entries))

@@ -18,8 +18,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from rltestbed.core.digests import PACKAGE, digest
-from rltestbed.core.libraries import is_library_file
+from rltestbed.core.digests import digest
+from rltestbed.core.files import PACKAGE, is_library_file
 from rltestbed.core.reads import MARK, Reads, callers
 from rltestbed.core.syntax import Syntax
 
@@ -40,7 +40,7 @@ class Importer:
         importlib.invalidate_caches()
 
     def run(self, module: ModuleType, tree: ast.Module) -> None:
-        """Always from the source, as bytecode can miss an edit that is made within a second."""
+        """Run it from the source, as bytecode can miss an edit that is made within a second."""
         vars(module)["__builtins__"] = self.builtins
         exec(compile(tree, str(module.__file__), "exec", dont_inherit=True), vars(module))
 
@@ -53,7 +53,7 @@ class Importer:
 
     @contextmanager
     def active(self, leave: bool = False) -> Iterator[None]:
-        """Stand this plug-in's helpers in for any others. With `leave`, they stay where no other had their name."""
+        """Put this plug-in's helpers in sys.modules, instead of others. With `leave`, those with free names stay."""
         with _one_at_a_time:
             hidden, path = {name: sys.modules.pop(name) for name in _users_modules()}, list(sys.path)
             sys.modules.update(self.modules)
@@ -65,7 +65,7 @@ class Importer:
                 own = {name: sys.modules.pop(name) for name in _users_modules()}
                 self.modules |= own
                 # What other plug-ins left is dropped, or `import_module` would find it.
-                kept = {name: each for name, each in hidden.items() if not _was_left(each)}
+                kept = {name: each for name, each in hidden.items() if not _is_plugins_helper(each)}
                 taken = {name.partition(".")[0] for name in kept}
                 left = {name: each for name, each in own.items() if leave and name.partition(".")[0] not in taken}
                 sys.modules.update(left | kept)
@@ -132,7 +132,7 @@ def _is_helper(name: str, module: object) -> bool:
     return not own and bool(location := _location(module)) and not is_library_file(location)
 
 
-def _was_left(module: ModuleType) -> bool:
+def _is_plugins_helper(module: ModuleType) -> bool:
     return "__importer__" in vars(module).get("__builtins__", {})
 
 

@@ -1,25 +1,13 @@
-"""Tells installed libraries from users' own files, and fingerprints them."""
+"""Fingerprints installed libraries."""
 
-import site
 import sys
-import sysconfig
 from functools import cache
 from importlib import metadata
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from rltestbed.core.digests import PACKAGE, digest, file_digest
-
-_FOLDERS = [sysconfig.get_path("stdlib"), sysconfig.get_path("platstdlib"), *site.getsitepackages(), str(PACKAGE)]
-_ROOTS = {root for folder in _FOLDERS for root in (Path(folder), Path(folder).resolve())} - {Path(sys.prefix)}
-
-
-@cache
-def is_library_file(file: str) -> bool:
-    """Whether a file is part of Python, of an installed library, or of this package."""
-    path = Path(file)
-    installed = "site-packages" in path.parts or "dist-packages" in path.parts
-    return installed or file.startswith("<frozen ") or any(map(path.is_relative_to, _ROOTS))
+from rltestbed.core.digests import digest, file_digest
+from rltestbed.core.files import PACKAGE
 
 
 def library_version(name: str) -> str:

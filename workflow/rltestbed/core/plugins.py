@@ -13,14 +13,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-from rltestbed.core.digests import PACKAGE, digest, module_digest, package_digest
+from rltestbed.core.digests import digest, module_digest, package_digest
 from rltestbed.core.errors import StudyError, suggest
+from rltestbed.core.files import PACKAGE
 from rltestbed.core.global_random import seeded_globals
 from rltestbed.core.imports import Importer, users_files
 from rltestbed.core.syntax import before_first_call
 from rltestbed.core.values import REFLECTION, Values
 
-SHARED = "RLTESTBED_FINGERPRINTS"
+SHARED = "RLTESTBED_FINGERPRINTS"  # the variable through which workers get the planned fingerprints
 Code = TypeVar("Code", bound=Callable)
 
 
@@ -36,7 +37,7 @@ class Plugin:
 
 _plugins: dict[int, tuple[object, Plugin]] = {}  # by the id of a class or function, which need not be hashable
 _loading: set[Path] = set()
-_run: dict[str, Any] = {}
+_run: dict[str, Any] = {}  # during a run: whether this process `leads`, the files `loaded`, the fingerprints `agreed`
 
 
 @contextmanager
@@ -113,8 +114,8 @@ def adopt(code: Code) -> Code:
     values, name = Values([code]), getattr(code, "__name__", type(code).__name__)
     for file in values.files:
         users_files[file] = "a cell" if file.startswith("<") or "ipykernel_" in file else file
-    home = getattr(getattr(code, "__code__", None), "co_filename", None) or min(values.files, default="")
-    file = f"the cell of {name}" if users_files.get(home, "a cell") == "a cell" else home
+    own_file = getattr(getattr(code, "__code__", None), "co_filename", None) or min(values.files, default="")
+    file = f"the cell of {name}" if users_files.get(own_file, "a cell") == "a cell" else own_file
     _plugins[id(code)] = code, Plugin(ModuleType(name), file, values, values.digest, values.digest)
     return code
 

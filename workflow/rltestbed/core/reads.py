@@ -15,13 +15,13 @@ from pathlib import Path
 from types import FrameType
 
 from rltestbed.core.digests import digest, file_digest, syntax_digest
-from rltestbed.core.files import SCRATCH
-from rltestbed.core.libraries import is_library_file, library_version
+from rltestbed.core.files import SCRATCH, is_library_file
+from rltestbed.core.libraries import library_version
 
-MARK = "__reads__"  # in the builtins of users' modules
+MARK = "__reads__"  # the name of a plug-in's `Reads` among its modules' builtins
 PATHS = "file", "source", "listing", "named"  # the kinds of read whose name is a path
 SYSTEM = "/proc/", "/sys/", "/dev/null", "/dev/tty", "/usr/share/", "/etc/"
-# What these read is their own business, and differs with what the process has done before.
+# What these modules read is no input of the user's code, and differs with what the process has done before.
 HOUSEKEEPING = (
     "importlib._bootstrap",
     "_frozen_importlib",
@@ -76,7 +76,9 @@ class Reads:
         files = _matches(pattern)
         if self.written.intersection(map(str, files)):
             self.found.pop(("named", pattern), None)
-        elif any(file.stat().st_mtime_ns > self.since for file in files):  # which contents were read is not known
+        elif any(
+            file.stat().st_mtime_ns > self.since for file in files
+        ):  # edited since loading, so perhaps after it was read
             self.found["named", pattern] = current("unknown", "")
         else:
             self.add("named", pattern)

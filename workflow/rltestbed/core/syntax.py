@@ -86,12 +86,7 @@ class Computation(Syntax):
     def leaves_out(self, node: object) -> bool:
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             return _called(node.value).lstrip("_").startswith("check_")
-        if (
-            isinstance(node, ast.If)
-            and not node.orelse
-            and (error := _error_raised(node.body))
-            and _is_inert(node.test)
-        ):
+        if isinstance(node, ast.If) and not node.orelse and (error := _error_raised(node.body)) and _is_pure(node.test):
             self.guards.append((error, node.test))
             return True
         return isinstance(node, ast.Assert) or super().leaves_out(node)
@@ -107,11 +102,12 @@ def _error_raised(block: list) -> str:
     if not (isinstance(last, ast.Raise) and all(isinstance(each, ast.Assign) for each in block[:-1])):
         return ""
     name = _called(last.exc) if isinstance(last.exc, ast.Call) else getattr(last.exc, "id", "")
+    # A function that is called in a `raise`, such as `unrepeatable`, builds a StudyError.
     return name if name.endswith("Error") else "StudyError" if name[:1].islower() or name[:1] == "_" else ""
 
 
-def _is_inert(test: ast.expr) -> bool:
-    """Whether a condition surely does nothing but look."""
+def _is_pure(test: ast.expr) -> bool:
+    """Whether a condition surely has no side effect."""
     return not any(
         isinstance(node, ast.NamedExpr) or (isinstance(node, ast.Call) and _called(node) not in HARMLESS)
         for node in ast.walk(test)

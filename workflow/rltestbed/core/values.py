@@ -22,8 +22,9 @@ from typing import Any
 
 import numpy as np
 
-from rltestbed.core.digests import PACKAGE, digest
-from rltestbed.core.libraries import is_library_file, library_version
+from rltestbed.core.digests import digest
+from rltestbed.core.files import PACKAGE, is_library_file
+from rltestbed.core.libraries import library_version
 
 NUMBERS = {type(None), bool, int, float, complex}
 REFLECTION = {"globals", "vars", "eval", "exec", "getattr", "__dict__"}  # which can reach a name that is not spelt out

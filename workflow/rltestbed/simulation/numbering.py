@@ -1,16 +1,19 @@
 """The numbers by which a Gymnasium environment shows states and actions. Those named by a number keep it."""
 
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from rltestbed.environments.environment import Bandit, Environment, Mdp
 
-MOST_UNUSED = 100_000  # numbers, beyond which names such as postcodes are taken as mere names
+MOST_UNUSED = 100_000  # with more gaps than this between them, numbers such as postcodes are taken as names
 
 
 class Numbering(NamedTuple):
+    """An action's slot is its position among its state's actions, by which the loop knows it."""
+
     states: int
     actions: int
     state_names: dict[int, str]
@@ -30,7 +33,7 @@ def numbering_of(environment: Environment, horizon: int) -> Numbering:
 
 
 class _Key(NamedTuple):
-    """Settings hold lists, and so cannot be hashed by value."""
+    """Caches by identity, as settings hold lists and so cannot be hashed by value."""
 
     environment: Environment
 
@@ -55,10 +58,7 @@ def _numbering(key: _Key, horizon: int) -> Numbering:
     size += terminal == size and table.can_end
     slot_of_pair = np.arange(len(table.actions)) - table.first_pair[table.state_of_pair]
     actions = _numbers(table.actions) or slot_of_pair.tolist()
-    count, offers = (
-        max(actions) + 1,
-        [actions[a:b] for a, b in zip(table.first_pair, table.first_pair[1:], strict=False)],
-    )
+    count, offers = max(actions) + 1, [actions[a:b] for a, b in pairwise(table.first_pair)]
     ragged = any(len(offer) < count for offer in offers)
     rows = [
         (
