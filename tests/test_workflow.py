@@ -171,7 +171,7 @@ def test_the_command_and_a_run_with_nothing_to_do_import_little(finished):
         said = finish(subprocess.Popen(command, cwd=finished.folder, **PIPES))
         return said, set(re.findall(r"\| +(\S+)$", said, re.MULTILINE))
 
-    said, modules = imported("run", "--cores", "2")
+    said, modules = imported("run", "config.yaml", "--cores", "2")
     assert "Nothing to be done. The report is in results/report.md" in said
     assert "pydantic" in modules
     assert not modules & {"snakemake", "numba", "pandas"}

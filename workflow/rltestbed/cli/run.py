@@ -34,6 +34,8 @@ def add_commands(commands: Any) -> None:
 
 def run(configfile: Path | None, directory: Path | None, profile: str, for_snakemake: list[str]) -> None:
     gc.set_threshold(200_000)  # importing and planning make many objects, and little garbage
+    if not configfile and for_snakemake and re.fullmatch(r"[^-].*\.ya?ml", for_snakemake[0]):  # no target is YAML
+        configfile, for_snakemake = Path(for_snakemake[0]), for_snakemake[1:]
     file = configfile or (directory or Path()) / CONFIG
     if not {"-h", "--help", "--version"} & set(for_snakemake):
         if not (configfile or file.exists() or any(each.startswith("configfile=") for each in for_snakemake)):
