@@ -95,7 +95,7 @@ def test_an_endless_plugin_is_named_and_can_be_stopped(tmp_path):
     project = Project(tmp_path, quick_study(plugins=["stuck.py"]))
     project.config["experiments"]["e"]["agents"] = {"mine": {"explore": "stuck"}}
     (tmp_path / "stuck.py").write_text(ENDLESS_RULE)
-    project.run("--dry-run", command=snakemake_with("workflow.DRY_RUN_PATIENCE = 2.5"))
+    project.run("--dry-run", command=snakemake_with("workflow.DRY_RUN_TIMEOUT = 2.5"))
     assert "stuck.py (experiment e, agent mine) had not ended a short trial" in project.said
 
     process = project.start(command=snakemake_with("workers.SECONDS_BEFORE_NOTICE = 1.5"))
