@@ -78,13 +78,14 @@ def test_what_c_code_saves_never_replaces_the_real_results():
     for name in names:
         Path(name).write_text("a week of training")
     saving = """
-    import os, sqlite3, pyarrow as pa, pyarrow.parquet as pq
+    import os, sqlite3, tempfile, pyarrow as pa, pyarrow.parquet as pq
     if episode == 3:
-        for name in "q.parquet", os.path.abspath("out/q.parquet"):
+        for name in "q.parquet", os.path.join(os.path.dirname(__file__), "out/q.parquet"):
             pq.write_table(pa.table({"q": Q[0]}), name); assert pq.read_table(name).num_rows == 4
+        with tempfile.TemporaryDirectory() as folder: open(f"{folder}/q", "w").close()
         sqlite3.connect("log.db").execute("create table log (q)")
-        os.chdir(os.path.dirname(__file__)); os.open("q.bin", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)"""
-    assert script(("\n    pass", saving))
+        os.chdir(HERE); os.open("q.bin", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)"""
+    assert script(("\n    pass", saving), ("HERE", repr(str(Path.cwd()))))
     assert {path.as_posix() for path in Path().rglob("*")} == {*names, "out", "tutorial.py"}
     assert all(Path(name).read_text() == "a week of training" for name in names)
 
@@ -97,6 +98,7 @@ def test_what_c_code_saves_never_replaces_the_real_results():
         "0.5 if os.path.exists('data/rate.txt') else 0.1",
         "len(glob.glob('data/*')) / 4",
         "pq.read_table('data/rate.parquet')['rate'][0].as_py()",
+        "float(open(os.path.dirname(__file__) + '/data/rate.txt').read())",
         "sys.path.append('../') or __import__('rate').RATE",
     ],
 )

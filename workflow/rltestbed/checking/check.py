@@ -128,10 +128,11 @@ class Examination:
         return replace(Plan(self.seed, len(self.runs), scale=self.scale), **changes)
 
     def _attempt(self, plan: Plan, trace: bool = False) -> Run:
-        """Code that crashes may lack a file that C code opens, so it is run again in a copy of the working folder."""
-        for copy_folder in False, True:
+        """Code that crashes may lack a file that C code opens, so it is run again in a copy of its folders."""
+        beside = [self.program.path.parent] if isinstance(self.program, File) else []
+        for copied in [], list(dict.fromkeys([*beside, Path.cwd()])):
             with self.program.isolated():
-                run = Run(plan, self.world, self.stand_in, self.made).execute(self.program, trace, copy_folder)
+                run = Run(plan, self.world, self.stand_in, self.made).execute(self.program, trace, copied)
             if not run.error:
                 break
         return run

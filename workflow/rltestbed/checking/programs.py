@@ -18,6 +18,7 @@ import numpy as np
 
 from rltestbed.checking.episodes import Stop
 from rltestbed.checking.running import Run
+from rltestbed.checking.sandbox import diverted
 from rltestbed.checking.variables import is_users, restoring
 from rltestbed.core.errors import StudyError, suggest
 
@@ -70,7 +71,7 @@ class File:
     def __call__(self, run: Run) -> None:
         tree = ast.parse(self.path.read_bytes(), str(self.path))
         module = sys.modules[self._module_name] = ModuleType(self._module_name)
-        module.__file__ = str(self.path)
+        module.__file__ = str(diverted(self.path))
         if self.name is None:
             exec(compile(tree, self.path, "exec"), vars(module))
             return

@@ -8,6 +8,7 @@ import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -57,7 +58,7 @@ class Run:
             self.recordings[world] = Recording(world, self.plan)
         return self.recordings[world]
 
-    def execute(self, program: Callable[["Run"], None], trace: bool, copy_folder: bool) -> "Run":
+    def execute(self, program: Callable[["Run"], None], trace: bool, copied: list[Path]) -> "Run":
         def work(confine: Callable[[], None]) -> None:
             confine()
             if trace:
@@ -73,7 +74,7 @@ class Run:
                     self.error, self.stack = error, _places(traceback.walk_tb(error.__traceback__))
 
         seed = random.Random(f"{self.plan.number} {self.plan.seed}").getrandbits(32)
-        with sandbox(self.make, seed, copy_folder) as confine:
+        with sandbox(self.make, seed, copied) as confine:
             thread = threading.Thread(target=work, args=(confine,), daemon=True)
             thread.start()
             try:

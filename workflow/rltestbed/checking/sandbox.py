@@ -5,6 +5,7 @@ import contextlib
 import io
 import os
 import sys
+import tempfile
 import threading
 import time
 import warnings
@@ -49,6 +50,14 @@ def _unconfined() -> Iterator[None]:
         yield
     finally:
         _thread.scratch = scratch
+
+
+def diverted(file: Path) -> Path:
+    """For the confined thread: the file's stand-in, so that paths made from it lead to the temporary folder too."""
+    scratch = _thread.scratch
+    with _unconfined():
+        scratch.mkdir(file.parent)
+    return scratch.stand_in(file)
 
 
 def _audit(event: str, arguments: tuple) -> None:
@@ -116,19 +125,23 @@ def _replaced(owner: Any, name: str, replacement: Callable) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def sandbox(make: Callable, seed: int, copy_folder: bool) -> Iterator[Callable[[], None]]:
-    """Gives a function that confines the thread which calls it. There, `gymnasium.make` is `make`."""
+def sandbox(make: Callable, seed: int, copied: list[Path]) -> Iterator[Callable[[], None]]:
+    """Gives a function that confines the thread which calls it. There, `gymnasium.make` is `make`.
+
+    The folders `copied` are copied in at the start, for C code to read.
+    """
     _start_auditing()
     with seeded_globals(seed), working_in_scratch() as scratch, contextlib.ExitStack() as stack:
-        if copy_folder:
-            scratch.copy(".", recursive=True)
-        diverted = (builtins, "open"), (io, "open"), (os, "stat"), (os, "mkdir"), (os, "chdir")
+        for folder in copied:
+            scratch.copy(folder, recursive=True)
+        on_files = (builtins, "open"), (io, "open"), (os, "stat"), (os, "mkdir"), (os, "chdir")
         replacements: dict[tuple[Any, str], Callable] = {
             (gymnasium, "make"): make,
-            **{(owner, name): _unconfined()(getattr(scratch, name)) for owner, name in diverted},
+            **{(owner, name): _unconfined()(getattr(scratch, name)) for owner, name in on_files},
+            (tempfile, "gettempdir"): lambda: str(scratch.root),
             (builtins, "input"): lambda prompt="": "",
             (time, "sleep"): _nothing,
-            **{(os, name): _nothing for name in ("system", "remove", "unlink", "rename", "replace")},
+            **{(os, name): _nothing for name in ("system", "rmdir", "remove", "unlink", "rename", "replace")},
             (np, "savetxt"): _nothing,  # it keeps an `open` of its own
         }
         if pyplot := sys.modules.get("matplotlib.pyplot"):
