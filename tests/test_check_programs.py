@@ -202,6 +202,7 @@ def test_old_gym_code_is_shown_its_two_lines():
     ("line", "words"),
     [
         ("1 / (episode - 2)", "ZeroDivisionError"),
+        ("np.random.choice(2, p=[1, 1])", "sum to 1"),
         ("if", "SyntaxError"),
         ("raise SystemExit(1)", "SystemExit"),
         ("while True: pass", "stuck"),

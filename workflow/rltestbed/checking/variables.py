@@ -21,7 +21,8 @@ Names = tuple[Any, ...]  # a variable, then the attributes or keys that lead on 
 
 
 def is_users(file: str | None) -> bool:
-    return bool(file) and not is_library_file(file)
+    """A frame of a library's Cython code has only a relative name, such as numpy/random/mtrand.pyx."""
+    return bool(file and not is_library_file(file) and not file.endswith((".pyx", ".pxi", ".pxd")))
 
 
 def callers(frame: FrameType | None) -> list[FrameType]:
