@@ -14,8 +14,7 @@ from rltestbed.core.choice import argmax, offered
 from rltestbed.core.errors import StudyError
 from rltestbed.core.plugins import file_of
 from rltestbed.core.random import Random
-from rltestbed.core.records import Records, Row, is_numeric
-from rltestbed.core.settings import flag
+from rltestbed.core.records import Records, Row, check_size, is_numeric
 
 FEW_ACTIONS = 4  # which are quicker to search than to keep ranked
 
@@ -29,11 +28,11 @@ class Agent(Algorithm):
     warmup_pulls: int = 0
 
     def memory(self, problem: Problem) -> dict[str, Any]:
-        return {"states": self.fresh_states(problem)}
+        return {"arms": self.fresh_state(problem)}
 
     def act(self, memory: Memory, state: int, rng: Random) -> int:
-        self.rule.before_choice(memory.states[0], rng)
-        return self.choose(memory.states[0], rng)
+        self.rule.before_choice(memory.arms, rng)
+        return self.choose(memory.arms, rng)
 
     def observe(
         self,
@@ -46,7 +45,7 @@ class Agent(Algorithm):
         cut_off: bool,
         rng: Random,
     ) -> None:
-        arms = memory.states[0]
+        arms = memory.arms
         self.count(arms, action)
         self.estimator.update(arms.q, arms.n, arms.tally, action, reward)
         arms.note_change(action)
@@ -65,12 +64,18 @@ class Agent(Algorithm):
     def report(self, memory: Memory) -> None:
         """The loop reads the states themselves, and is told of each change."""
 
-    @flag
+    @property
     def warms_up(self) -> bool:
         return self.warmup_pulls > 0
 
     def fresh_states(self, problem: Problem) -> Records:
-        """A `State` for each state, with all that the rule and the learner keep in it."""
+        states = self.fresh_state(problem).repeated(problem.states)
+        if "k" in states.fields:
+            states["k"][:] = problem.action_counts
+        return states
+
+    def fresh_state(self, problem: Problem) -> Records:
+        """A `State`, with all that the rule and the learner keep in it."""
         first, most = self.estimator.initial_value, problem.actions
         ranked = most > FEW_ACTIONS and not self.plugin_files()  # users' code may change any estimate unannounced
         ragged = bool(problem.action_counts.min() < most)
@@ -83,10 +88,8 @@ class Agent(Algorithm):
                     f"{file_of(type(part)) or part.name}: it keeps a number called '{name}', which is taken"
                 )
             fields[name] = value
-        states = Records(RankedState if ranked else State, fields, problem.states, {} if ragged else {"k": most})
-        if ragged:
-            states["k"][:] = problem.action_counts
-        return states
+        check_size(8 * most * len(fields) * problem.states)
+        return Records(RankedState if ranked else State, fields, constants={} if ragged else {"k": most})
 
     def _own_fields(self, problem: Problem) -> list[tuple[Any, str, Any]]:
         rule, learner, first = self.rule, self.learner, self.estimator.initial_value
@@ -101,15 +104,13 @@ class Agent(Algorithm):
         return True
 
     def overflowed(self, memories: Records) -> np.ndarray | bool:
-        return self.learner is None and np.isnan(memories["states"]["score"]).any(axis=1)
+        return self.learner is None and np.isnan(memories["arms"]["score"]).any(axis=1)
 
     def loop_memory(self, problem: Problem) -> dict[str, Any]:
         return {}
 
     def q_tables(self, memories: Records) -> np.ndarray:
-        rows = memories["states"]["q"]
-        copied = rows.view(f"V{rows[0].nbytes}").copy()  # a row at a time, which is several times quicker
-        return copied.view(float).reshape(len(memories), -1, rows.shape[1])
+        return memories["arms"]["q"][:, None].copy()
 
     def settings(self) -> dict[str, Any]:
         learner = {"learner": self.learner.name, **self.learner.by_key()} if self.learner else {}

@@ -10,7 +10,7 @@ from rltestbed.agents.schedule import Schedule
 from rltestbed.core.plugins import file_of
 from rltestbed.core.random import Random
 from rltestbed.core.records import Records, check_size, is_numeric
-from rltestbed.core.settings import Component, flag
+from rltestbed.core.settings import Component
 
 END = -1  # the next state, where a problem has ended by itself
 
@@ -99,7 +99,7 @@ class Algorithm(Component):
                     total += error * error
         memory.squared_error = total
 
-    @flag
+    @property
     def reads_clock(self) -> bool:
         """Whether a schedule counts the run's steps or episodes."""
         return any(isinstance(each, Schedule) and each.per != "visit" for each in self.settings().values())

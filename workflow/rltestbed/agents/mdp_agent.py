@@ -9,6 +9,7 @@ from rltestbed.agents.algorithm import Memory, Problem
 from rltestbed.agents.learner import Learner, Transition
 from rltestbed.core.instructions import checking
 from rltestbed.core.random import Random
+from rltestbed.core.records import Records
 
 NOT_DRAWN = -1
 
@@ -49,6 +50,11 @@ class MdpAgent(Agent):
         )
         self.note_strays(memory, state)
         self.note_strays(memory, next_state)
+
+    def q_tables(self, memories: Records) -> np.ndarray:
+        rows = memories["states"]["q"]
+        copied = rows.view(f"V{rows[0].nbytes}").copy()  # a row at a time, which is several times quicker
+        return copied.view(float).reshape(len(memories), -1, rows.shape[1])
 
     def report(self, memory: Memory) -> None:
         self.learner.catch_up_everywhere(self, memory)

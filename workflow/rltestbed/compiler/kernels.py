@@ -11,6 +11,7 @@ from importlib.metadata import version
 from typing import Any
 
 from rltestbed.compiler import cache as stored
+from rltestbed.compiler.built_in import translation
 from rltestbed.compiler.machine import MachineCode, load, processor
 from rltestbed.core.digests import PACKAGE, digest
 from rltestbed.core.records import Layout, Records
@@ -45,16 +46,22 @@ def _entry(function: Callable, layout: Layout, users_files: tuple[str, ...]) -> 
         if (key := (function, layout, bool(users_files))) not in _loaded:
             name = digest(function.__module__, function.__qualname__, _described(layout), key[2], _toolchain())
             if (code := stored.read(name)) is None:
-                from rltestbed.compiler.translation import machine_code  # only now is Numba needed
-
-                stored.write(name, code := machine_code(function, layout, list(users_files)))
+                stored.write(name, code := _machine_code(function, layout, list(users_files)))
             _loaded[key] = _link(code, function.__code__.co_argcount, bool(users_files))
         return _loaded[key][0]
 
 
+def _machine_code(function: Any, layout: Layout, users_files: list[str]) -> MachineCode:
+    if users_files:
+        from rltestbed.compiler.plugins.translation import machine_code  # only now is Numba needed
+
+        return machine_code(function, layout, users_files)
+    return translation.machine_code(function, layout)
+
+
 def _link(code: MachineCode, arguments: int, needs_numba: bool) -> tuple[Callable, Any]:
     if needs_numba:
-        from rltestbed.compiler.runtime import load_with_runtime
+        from rltestbed.compiler.plugins.runtime import load_with_runtime
 
         address, keeper = load_with_runtime(code)
     else:
@@ -66,8 +73,8 @@ def _link(code: MachineCode, arguments: int, needs_numba: bool) -> tuple[Callabl
 
 def _described(layout: Layout) -> list:
     fields = [
-        (name, kind, _described(item) if isinstance(item, Layout) else item.str, size)
-        for name, kind, item, size in layout.fields
+        (name, kind, _described(item) if isinstance(item, Layout) else item.str, *rest)
+        for name, kind, item, *rest in layout.fields
     ]
     owner = layout.owner
     return [owner.__qualname__, layout.code or owner.__module__, fields, repr(layout.constants), layout.frozen]

@@ -33,6 +33,11 @@ def processor() -> tuple[str, str]:
     return name, os.environ.get("NUMBA_CPU_FEATURES", own)
 
 
+def converts_vectors() -> bool:
+    """Whether one instruction turns a vector of whole numbers into floats, or back."""
+    return not IS_X86 or "+avx512dq" in processor()[1]
+
+
 def _target() -> Any:
     name, features = processor()
     features += ",+prefer-no-gather" if IS_X86 else ""  # single loads are quicker
@@ -47,6 +52,7 @@ def optimise(module: Any, kept: set[str]) -> bytes:
             symbol.linkage = "external" if symbol.name in kept else "internal"
     target, tuning = _target(), llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.slp_vectorization = True
+    module.triple, module.data_layout = target.triple, str(target.target_data)
     builder = llvm.create_pass_builder(target, tuning)
     first = llvm.create_new_module_pass_manager()
     first.add_always_inliner_pass()

@@ -4,8 +4,11 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TypeVar
 
+import numpy as np
+
 Function = TypeVar("Function", bound=Callable)
 SELDOM_CALLED: set[Callable] = set()
+SCRATCH = {"score"}  # rows that built-in code always writes before it reads them, so that one can serve all records
 CHECKING = ContextVar("CHECKING", default=False)
 
 
@@ -13,6 +16,17 @@ def seldom(function: Function) -> Function:
     """Keep this function out of line, so that the loops that call it stay small."""
     SELDOM_CALLED.add(function)
     return function
+
+
+def together(runs: int, lanes: int) -> range:
+    """The runs' indices. Compiled, a loop over them takes `lanes` at a time, so they must not depend on each other."""
+    return range(runs)
+
+
+def add_to(row: np.ndarray, first: int, values: tuple) -> None:
+    """The one way in which runs that advance together can write to what they share. They add in the order of runs."""
+    for i in range(len(values)):
+        row[first + i] += values[i]
 
 
 def checking() -> bool:

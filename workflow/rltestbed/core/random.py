@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from rltestbed.core.instructions import seldom
+from rltestbed.core.instructions import checking, seldom
 
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
@@ -25,10 +25,10 @@ def _layer_widths() -> np.ndarray:
     widths = [area / bell(TAIL_START), TAIL_START]
     while len(widths) < LAYERS:
         widths.append(math.sqrt(-2 * math.log(bell(widths[-1]) + area / widths[-1])))
-    return np.array([*widths, 0.0])
+    return np.column_stack([widths, [*widths[1:], 0.0]])
 
 
-WIDTHS = _layer_widths()
+WIDTHS = _layer_widths()  # of the bell, at each layer's bottom and top
 
 
 class Random:
@@ -42,7 +42,7 @@ class Random:
 
     def random(self) -> float:
         """Uniform on [0, 1)."""
-        return np.int64(self.bits() >> 11) * 2.0**-53
+        return fraction(self.bits())
 
     def integers(self, n: int) -> int:
         """Uniform on 0, ..., n - 1."""
@@ -62,7 +62,7 @@ class Random:
 
     def gamma(self, shape: float) -> float:
         """Gamma with unit scale."""
-        if not 0 < shape < math.inf:
+        if checking() and not 0 < shape < math.inf:
             raise ValueError("rng.gamma and rng.beta take finite numbers above 0")
         return self._small_gamma(shape) if shape < 1 else self._large_gamma(shape)
 
@@ -105,6 +105,10 @@ def mix(z: np.uint64) -> np.uint64:
     return z ^ z >> np.uint64(31)
 
 
+def fraction(bits: np.uint64) -> float:
+    return np.int64(bits >> 11) * 2.0**-53
+
+
 def normal_from(bits: np.uint64) -> float:
     x, inside = ziggurat_point(bits)
     return x if inside else ziggurat_edge(bits)
@@ -113,8 +117,8 @@ def normal_from(bits: np.uint64) -> float:
 def ziggurat_point(bits: np.uint64) -> tuple[float, bool]:
     """A point in a random layer, and whether it is surely under the curve, as 99.6% are."""
     layer = np.int64(bits) & (LAYERS - 1)
-    x = (np.int64(bits) >> 11) * 2.0**-52 * WIDTHS[layer]
-    return x, abs(x) < WIDTHS[layer + 1]
+    x = (np.int64(bits) >> 11) * 2.0**-52 * WIDTHS[layer, 0]
+    return x, abs(x) < WIDTHS[layer, 1]
 
 
 @seldom
@@ -126,15 +130,16 @@ def ziggurat_edge(bits: np.uint64) -> float:
         if inside:
             return x
         layer = np.int64(bits) & (LAYERS - 1)
-        while True:
-            side += STRIDE
-            u = 1 - np.int64(mix(side) >> 11) * 2.0**-53
-            side += STRIDE
-            bits = mix(side)
-            if layer > 0:
-                break
-            beyond = -math.log(u) / TAIL_START
-            if np.int64(bits >> 11) * 2.0**-53 < bell(beyond):
-                return math.copysign(TAIL_START + beyond, x)
-        if u * bell(WIDTHS[layer]) + (1 - u) * bell(WIDTHS[layer + 1]) < bell(x):
+        if layer == 0:
+            return math.copysign(ziggurat_tail(side), x)
+        u, side = 1 - fraction(mix(side + STRIDE)), side + STRIDE + STRIDE
+        if u * bell(WIDTHS[layer, 0]) + (1 - u) * bell(WIDTHS[layer, 1]) < bell(x):
             return x
+        bits = mix(side)
+
+
+def ziggurat_tail(side: np.uint64) -> float:
+    while True:
+        beyond, side = -math.log(1 - fraction(mix(side + STRIDE))) / TAIL_START, side + STRIDE + STRIDE
+        if fraction(mix(side)) < bell(beyond):
+            return TAIL_START + beyond

@@ -4,14 +4,15 @@ The same bytes serve compiled code, plain Python and NumPy, which sees each fiel
 """
 
 import copy
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from rltestbed.core.limits import check_limit
 from rltestbed.core.plugins import code_of, file_of
-from rltestbed.core.settings import Settings, flag
+from rltestbed.core.settings import Settings
 
 
 class Row(NamedTuple):
@@ -26,6 +27,7 @@ class Field(NamedTuple):
     kind: Literal["number", "row", "record", "array"]
     item: Any  # a dtype, or the Layout of a record
     size: int = 0  # a row's length, or an array's number of axes. An array is stored as its address and its shape
+    read_only: bool = False  # of an array, which all copies of the record then share
 
 
 class Layout(NamedTuple):
@@ -44,13 +46,14 @@ class Layout(NamedTuple):
 
 @cache
 def _dtype(layout: Layout) -> np.dtype:
-    fields: list[tuple] = []
-    for name, kind, item, size in layout.fields:
-        if kind == "array":
-            fields.append((name, np.int64, (1 + size,)))
-        else:
-            fields.append((name, item.dtype if kind == "record" else item, (size,) if kind == "row" else ()))
-    return np.dtype(fields or [("", float)], align=True)
+    """Each field begins at a whole word."""
+    formats, offsets = [], [0]
+    for _, kind, item, size, _ in layout.fields:
+        forms = {"number": item, "row": (item, (size,)), "array": (np.int64, (1 + size,))}
+        formats.append(item.dtype if kind == "record" else np.dtype(forms[kind]))
+        offsets.append(offsets[-1] + -(-formats[-1].itemsize // 8) * 8)
+    names = [field.name for field in layout.fields]
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets[:-1], "itemsize": offsets[-1] or 8})
 
 
 class Records:
@@ -74,15 +77,17 @@ class Records:
         )
         self.fields, self.is_array = fields, count is not None  # which also keeps alive all that it points to
         self.data = np.zeros(1, self.layout.dtype)
-        self.arrays: dict[str, Any] = {}
-        for name, kind, _, _ in described:
+        self.lanes = 1
+        self.arrays: dict[tuple[str, ...], Any] = {}  # of which each record has a copy, by the fields that lead to them
+        for name, kind, *_, read_only in described:
             value = fields[name]
             if kind == "array":
                 array = value.data if isinstance(value, Records) else value
                 self.data[name] = array.ctypes.data, *array.shape
-                if array.flags.writeable and not frozen:
-                    self.arrays[name] = value if isinstance(value, Records) else value[None]
+                if not (frozen or read_only):
+                    self.arrays[name,] = value if isinstance(value, Records) else value[None]
             else:
+                self.arrays |= {(name, *path): each for path, each in value.arrays.items()} if kind == "record" else {}
                 self.data[name] = value.data if kind == "record" else value.value if kind == "row" else value
         if count is not None:
             check_size(count * self.nbytes)
@@ -92,7 +97,13 @@ class Records:
         return len(self.data)
 
     def __getitem__(self, name: str) -> Any:
-        return self.arrays[name] if name in self.arrays else self.data[name]
+        """The field, with a first axis for the records."""
+        array = self.arrays.get((name,))
+        if array is None:
+            return self.data[name]
+        if isinstance(array, Records):
+            return array
+        return array if self.lanes == 1 else np.moveaxis(array, -1, 1).reshape(-1, *array.shape[1:-1])[: len(self)]
 
     @property
     def address(self) -> int:
@@ -102,15 +113,24 @@ class Records:
     def nbytes(self) -> int:
         return self.data.nbytes + sum(array.nbytes for array in self.arrays.values())
 
-    def repeated(self, times: int) -> "Records":
-        """An array of so many copies, one after another."""
-        result = copy.copy(self)
-        result.is_array, result.arrays = True, {}
-        result.data = _tiled(self.data.view(np.uint8), times).view(self.data.dtype)  # quicker than field by field
-        for name, array in self.arrays.items():
-            result.arrays[name] = copies = array.repeated(times) if isinstance(array, Records) else _tiled(array, times)
-            block = copies.data if isinstance(copies, Records) else copies
-            result.data[name][:, 0] = block.ctypes.data + np.arange(len(result)) * (block.nbytes // len(result))
+    def repeated(self, times: int, lanes: int = 1) -> "Records":
+        """An array of so many copies, one after another.
+
+        For a loop that takes `lanes` of them together, hidden copies fill the last group, and each group's arrays of
+        numbers are interleaved.
+        """
+        result, groups = copy.copy(self), -(-times // lanes)
+        data = _tiled(self.data.view(np.uint8), groups * lanes).view(self.data.dtype)  # quicker than field by field
+        result.is_array, result.lanes, result.arrays, result.data = True, lanes, {}, data[: times * len(self)]
+        for path, array in self.arrays.items():
+            if isinstance(array, Records):
+                block = (copies := array.repeated(groups * lanes)).data
+                copies.data = block[: times * len(array)]
+            else:
+                block = copies = _tiled(array if lanes == 1 else array[..., None].repeat(lanes, -1), groups)
+            result.arrays[path] = copies
+            addresses = reduce(getitem, path, data)[:, 0]
+            addresses[:] = block.ctypes.data + np.arange(len(data)) * (block.nbytes // len(data))
         return result
 
 
@@ -128,9 +148,11 @@ def _describe(name: str, value: Any) -> Field:
     if isinstance(value, Row):
         return Field(name, "row", np.dtype(float), value.length)
     if isinstance(value, Records):
-        return Field(name, "array", value.layout, 1) if value.is_array else Field(name, "record", value.layout)
+        if not value.is_array:
+            return Field(name, "record", value.layout)
+        return Field(name, "array", value.layout, 1, value.layout.frozen)
     array = np.asarray(value)
-    return Field(name, "array" if array.ndim else "number", array.dtype, array.ndim)
+    return Field(name, "array" if array.ndim else "number", array.dtype, array.ndim, not array.flags.writeable)
 
 
 def shared(array: np.ndarray) -> np.ndarray:
@@ -157,7 +179,7 @@ def check_size(size: int) -> None:
 def pack(settings: Settings, clock: np.ndarray | None = None, **more: Any) -> Records:
     """The numbers among some settings and their properties, as a frozen record. `clock` goes to each that has one.
 
-    Flags, and numbers set on the class, are constants: a branch that they rule out leaves no trace in compiled code.
+    Booleans, and numbers set on the class, are constants: a branch that they rule out leaves no trace in compiled code.
     """
     owner = type(settings)
     members = {
@@ -170,12 +192,12 @@ def pack(settings: Settings, clock: np.ndarray | None = None, **more: Any) -> Re
         values["clock"] = clock
     fields, constants = dict[str, Any](), dict[str, Any]()
     for name, value in values.items():
-        if isinstance(value, int | float) and (name in owner.__class_vars__ or isinstance(members.get(name), flag)):
+        if isinstance(value, bool) or (isinstance(value, int | float) and name in owner.__class_vars__):
             constants[name] = value
         elif isinstance(value, str | None) and name in owner.model_fields and file_of(owner):
             constants[name] = value and str(value)
         elif isinstance(value, Settings):
             fields[name] = pack(value, clock)
         elif is_numeric(value):
-            fields[name] = np.asarray(value)
+            fields[name] = value if name == "clock" else shared(np.asarray(value)) if np.ndim(value) else np.asarray(value)
     return Records(owner, fields, constants=constants, frozen=True)

@@ -90,10 +90,6 @@ def unknown_key(key: object, value: object, valid: Collection[str]) -> StudyErro
     return StudyError(f"unknown key. {suggest(key, valid)}", key)
 
 
-class flag(property):
-    """A yes-or-no property of some settings, which compiled code sees as a constant."""
-
-
 class Settings(BaseModel):
     """Settings that refuse unknown keys. A key left empty takes its default."""
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rltestbed.agents.agent import Agent
 from rltestbed.core.choice import largest
-from rltestbed.core.records import Records, pack
+from rltestbed.core.records import Records, Row, pack
 from rltestbed.environments.environment import Bandit
 from rltestbed.simulation.arena import Arena, Batch, per_step
 from rltestbed.simulation.curves import Point
@@ -17,6 +17,7 @@ from rltestbed.simulation.runfile import Columns
 class BanditWorld:
     bandit: Bandit
     drift: float
+    drifts: bool
 
     def begin_step(self, run: Any) -> int:
         return 0
@@ -30,7 +31,7 @@ class BanditWorld:
         run.total_reward += run.reward
         run.total_optimal += run.optimal
         run.regret += run.best_mean - mean
-        if self.drift:
+        if self.drifts:
             for a in range(len(run.means)):
                 run.means[a] += self.drift * run.world_rng.normal()
             run.best_mean = largest(run.means)
@@ -40,7 +41,7 @@ class BanditWorld:
         return False
 
     def record(self, run: Any, squared_error: float, point: Point) -> None:
-        point.add((run.reward, run.optimal, run.regret, 0.0))  # four numbers fill a vector
+        point.add(run.is_first, 0, run.reward, run.optimal, run.regret, 0.0)
 
 
 class BanditArena(Arena):
@@ -49,8 +50,8 @@ class BanditArena(Arena):
         self.bandit, self.walks, arms = bandit, {walk.first: walk for walk in bandit.walks()}, bandit.estimates()
         self.problems = np.random.Generator(np.random.PCG64([job.seed, 1]))
         settings = {"bandit": pack(bandit, changes=None, **bandit.arrays()), "drift": float(self.walks[1].drift)}
-        self.world = Records(BanditWorld, settings, constants={"episodic": False}, frozen=True)
-        self.run_fields = {"best_mean": 0.0, "means": np.zeros(arms), "pulls": np.zeros(arms, np.int64)}
+        self.world = Records(BanditWorld, settings, constants={"episodic": False, "drifts": bool(settings["drift"])}, frozen=True)
+        self.run_fields = {"best_mean": 0.0, "means": Row(0, arms), "pulls": Row(0, arms)}
         self.optimal_q = np.full((1, arms), np.nan)
         warmup = self.agent.warmup_pulls * arms if isinstance(self.agent, Agent) else 0
         self.end_of_warmup = warmup if bandit.stationary() and warmup < self.protocol.length else 0
@@ -80,7 +81,7 @@ class BanditArena(Arena):
         }
 
     def measure(self, batch: Batch, before_final: np.ndarray, q: np.ndarray | None) -> tuple[Columns, Columns]:
-        runs, pulls = batch.runs, batch.runs["pulls"]
+        runs, pulls = batch.runs, batch.runs["pulls"].astype(np.int64)
         if self.bandit.means_are_drawn():
             pulls = np.take_along_axis(pulls, np.argsort(-batch.notes["first_means"], axis=1), axis=1)
         kept = {"pulls": pulls}

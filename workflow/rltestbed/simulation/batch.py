@@ -31,6 +31,7 @@ def blank_run(world_fields: dict[str, Any]) -> Records:
     counts = dict.fromkeys(("steps", "episodes", "state", "action", "next_state"), 0) | {
         "ended": False,
         "cut_off": False,
+        "is_first": False,
     }
     return Records(object, dict.fromkeys(STREAMS, stream) | counts | TOTALS | world_fields)
 
@@ -62,10 +63,11 @@ class Simulation:
         raise NotImplementedError
 
     def curves(self) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-        yield from curves_of(self.points, self.arena.curve_names(self.agent.has_values()))
+        yield from curves_of(self.points, self.protocol.runs, self.arena.curve_names(self.agent.has_values()))
 
-    def new_batch(self, first: int, size: int) -> Batch:
-        batch = Batch(first, self.run.repeated(size), {"traces": []})
+    def new_batch(self, first: int, size: int, lanes: int = 1) -> Batch:
+        batch = Batch(first, self.run.repeated(size, lanes), {"traces": []})
+        batch.runs["is_first"][0] = first == 0
         batch.notes["before_final"] = batch.runs.data.copy()
         seed_streams(batch.runs, self.streams)
         self.arena.start(batch)
@@ -112,22 +114,25 @@ class LoopSimulation(Simulation):
             first_q = self.agent.q_tables(self.memory)[0]
             self.memory["squared_error"][:] = np.nansum(np.square(first_q - arena.optimal_q))
         self.packed = pack(self.agent, self.clock)
+        import os
+        many = self.protocol.runs >= 4 and problem.actions <= 32 and not self.agent.reads_clock
+        self.lanes = int(os.environ.get("X_LANES", 8)) if many and self.setup.compiled and not self.setup.plugin_files() else 1
 
     def batches(self) -> Iterator[Columns]:
         size = self.memory.nbytes + self.run.nbytes
         size = max(BATCH_BYTES // size, min(MOST_BYTES // size, 8), 1)  # eight overlap their cache misses
-        count = self.protocol.runs
+        count, size = self.protocol.runs, max(size // self.lanes, 1) * self.lanes
         borders = {min(each, count) for each in (0, self.protocol.record_runs, self.arena.watched_runs, count)}
         for start, end in pairwise(sorted(borders)):
             for first in range(start, end, size):
-                yield self._play(self.new_batch(first, min(size, end - first)))
+                yield self._play(self.new_batch(first, min(size, end - first), self.lanes))
 
     def _play(self, batch: Batch) -> Columns:
-        memories, files = self.memory.repeated(len(batch.runs)), self.setup.plugin_files()
+        memories, files = self.memory.repeated(len(batch.runs), self.lanes), self.setup.plugin_files()
         parts = {"agent": self.packed, "world": self.arena.world, "runs": batch.runs, "memories": memories}
         kernel = bind(
             play,
-            Records(object, parts | {"points": self.points, "clock": self.clock, "order": np.arange(len(memories))}),
+            Records(object, parts | {"points": self.points, "clock": self.clock}, constants={"lanes": self.lanes}),
             files,
             self.setup.compiled,
         )
@@ -149,7 +154,7 @@ class LoopSimulation(Simulation):
 
     def _advance(self, kernel: Callable, done: int, until: int, is_watched: bool) -> None:
         try:
-            kernel(done, until, int(self.times.searchsorted(done, "right")), is_watched)
+            kernel(done, until, *self.times.searchsorted([done, until], "right").tolist(), is_watched)
         except Exception as error:
             if isinstance(error, StudyError) or not self.setup.plugin_files():
                 raise

@@ -20,7 +20,8 @@ class MdpWorld:
     outcomes: Any  # those of the start come first
     actions: int
     starts: int
-    most_outcomes: int
+    start_halvings: int
+    outcome_halvings: int
     states_per_stage: int
     horizon: int
     cut_off: int
@@ -32,14 +33,14 @@ class MdpWorld:
         """The state in which the run has to choose."""
         run.state = run.next_state
         if run.ended | run.cut_off:
-            run.state = run.next_state = self.draw(0, self.starts, self.starts - 1, run.world_rng).to
+            run.state = run.next_state = self.draw(0, self.starts, self.start_halvings, run.world_rng).to
             run.episode_steps, run.ended, run.cut_off = 0, False, False
         return run.state
 
     def step(self, run: Any) -> None:
         """Take `run.action`, and note what comes of it."""
         pair = self.pairs[run.state * self.actions + run.action]
-        outcome = self.draw(pair.first, pair.count, self.most_outcomes - 1, run.world_rng)
+        outcome = self.draw(pair.first, pair.count, self.outcome_halvings, run.world_rng)
         run.reward, run.next_state, run.ended = outcome.reward, outcome.to, outcome.to == END
         if self.noisy and outcome.noise:
             run.reward += outcome.noise * run.reward_rng.normal()
@@ -50,13 +51,13 @@ class MdpWorld:
         run.cut_off = (run.episode_steps == self.cut_off) & (not run.ended)
         self.keep_score(run, pair)
 
-    def draw(self, first: int, count: int, span: int, rng: Random) -> Any:
-        """One of `count` outcomes, by bisection. All pairs halve one `span`, so that the branches are predictable."""
-        if span:
+    def draw(self, first: int, count: int, halvings: int, rng: Random) -> Any:
+        """One of `count` outcomes, by bisection. All pairs take as many halvings, so that no branch depends on chance."""
+        if halvings:
             chance = np.int64(rng.bits() >> np.uint64(2))
-            while span:
-                half, span = count >> 1, span >> 1
-                first += half * (self.outcomes[first + half].chance_before <= chance)
+            for _ in range(halvings):
+                half = count >> 1
+                first += half if self.outcomes[first + half].chance_before <= chance else 0
                 count -= half
         return self.outcomes[first]
 
@@ -89,10 +90,10 @@ class MdpWorld:
         run.total_q_error += q_error * point.span
         if self.episodic:
             length, gain = 1.0 * run.episode_steps, run.episode_reward
-            shares = gain / length, run.episode_optimal / length, q_error, gain
-            point.add((*shares, run.first_optimal, length, run.total_reward, run.regret))
+            point.add(run.is_first, 0, gain / length, run.episode_optimal / length, q_error, gain)
+            point.add(run.is_first, 4, run.first_optimal, length, run.total_reward, run.regret)
         else:
-            point.add((run.reward, run.optimal, q_error, run.total_reward * point.inverse_t))
+            point.add(run.is_first, 0, run.reward, run.optimal, q_error, run.total_reward * point.inverse_t)
 
 
 def curve_names(protocol: Protocol, has_values: bool) -> list[str]:
@@ -118,12 +119,12 @@ def run_fields(world: Records) -> dict[str, Any]:
 def lay_out(table: Table, horizon: int) -> tuple[Records, Records]:
     """The pairs, with nothing yet known of their worth, and the outcomes. With a horizon each stage has its pairs."""
     starts, offered = np.flatnonzero(table.start), table.offered.ravel()
-    pairs = Records(object, {"first": np.int32(0), "count": np.int32(0), "is_optimal": 0.0, "gap": 0.0}, len(offered))
+    pairs = Records(object, {"first": 0, "count": 0, "is_optimal": 0.0, "gap": 0.0}, len(offered), frozen=True)
     pairs["first"][offered], pairs["count"][offered] = (
         len(starts) + table.first_outcome[:-1],
         np.diff(table.first_outcome),
     )
-    outcomes = Records(object, {"chance_before": 0, "to": 0, "reward": 0.0, "noise": 0.0}, len(starts) + len(table.to))
+    outcomes = Records(object, {"to": 0, "reward": 0.0, "chance_before": 0, "noise": 0.0}, len(starts) + len(table.to), frozen=True)
     outcomes["chance_before"][:] = CERTAIN * np.concatenate(
         [
             _chances_before(table.start[starts], np.array([0, len(starts)])),
@@ -148,13 +149,17 @@ def world_of(table: Table, protocol: Protocol, pairs: Records, outcomes: Records
     fields = {
         "pairs": pairs,
         "outcomes": outcomes,
-        "actions": table.offered.shape[1],
         "starts": int(np.count_nonzero(table.start)),
-        "most_outcomes": int(np.diff(table.first_outcome).max()),
         "states_per_stage": len(table.states),
         "horizon": protocol.horizon,
         "cut_off": protocol.cut_off,
-        "noisy": bool(table.noise.any()),
         "share_of_a_pair": 1 / known_pairs,
     }
-    return Records(MdpWorld, fields, constants={"episodic": protocol.episodic}, frozen=True)
+    constants = {
+        "episodic": protocol.episodic,
+        "noisy": bool(table.noise.any()),
+        "actions": table.offered.shape[1],
+        "start_halvings": (fields["starts"] - 1).bit_length(),
+        "outcome_halvings": int(np.diff(table.first_outcome).max() - 1).bit_length(),
+    }
+    return Records(MdpWorld, fields, constants=constants, frozen=True)

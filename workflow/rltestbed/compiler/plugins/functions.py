@@ -20,7 +20,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate
 from numba.extending import lower_builtin
 
-from rltestbed.compiler.intrinsics import COMPILED_FORMS
+from rltestbed.compiler.plugins.intrinsics import COMPILED_FORMS
 from rltestbed.core.digests import PACKAGE
 from rltestbed.core.instructions import SELDOM_CALLED, checking
 from rltestbed.core.misuse import why_not_assignable

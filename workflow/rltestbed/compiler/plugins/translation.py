@@ -10,10 +10,10 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.environment import lookup_environment
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from rltestbed.compiler.functions import KERNEL, linked, translated
+from rltestbed.compiler.plugins.functions import KERNEL, linked, translated
 from rltestbed.compiler.machine import MachineCode, optimise
-from rltestbed.compiler.messages import explained
-from rltestbed.compiler.structs import struct_of
+from rltestbed.compiler.plugins.messages import explained
+from rltestbed.compiler.plugins.structs import struct_of
 from rltestbed.core.errors import StudyError
 from rltestbed.core.instructions import CHECKING
 from rltestbed.core.records import Layout

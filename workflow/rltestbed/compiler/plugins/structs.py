@@ -20,8 +20,8 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import register_model
 from numba.np.arrayobj import make_array, populate_array
 
-from rltestbed.compiler.functions import emit_call, function_type, make_compilable, signature_of
-from rltestbed.compiler.views import View, load, make_view, store
+from rltestbed.compiler.plugins.functions import emit_call, function_type, make_compilable, signature_of
+from rltestbed.compiler.plugins.views import View, load, make_view, store
 from rltestbed.core.instructions import checking
 from rltestbed.core.misuse import missing, returns_nothing, why_not_assignable
 from rltestbed.core.records import Field, Layout

@@ -1,0 +1,109 @@
+"""The functions that compiled code may call, other than the package's own."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rltestbed.compiler.built_in.arithmetic import (
+    apply,
+    cast,
+    intrinsic,
+    lane_bits,
+    lanes_of,
+    reinterpreted,
+    select,
+    truth,
+)
+from rltestbed.compiler.built_in.code import LLVM_TYPES, Code, Number, vector
+from rltestbed.compiler.built_in.control import repeat
+from rltestbed.compiler.built_in.memory import add_in_turn
+from rltestbed.compiler.built_in.objects import Array
+from rltestbed.core import instructions
+
+
+def lane_by_lane(code: Code, function: str, kind: type, *arguments: Number) -> Number:
+    """Call a function of single numbers, once for each lane that is in use."""
+    returned, lanes = LLVM_TYPES[kind], lanes_of(*arguments)
+    if lanes == 1:
+        code.size += 20
+        return Number(code.call(function, returned, *arguments), kind)
+    wide, results = [cast(code, each, each.kind, lanes) for each in arguments], code.slot(vector(returned, lanes))
+    code.effect(f"store {vector(returned, lanes)} zeroinitializer, ptr {results}")
+
+    def call_first(variables: dict) -> dict:
+        left = variables["left"]
+        lane = code.call("llvm.cttz.i64", "i64", left, Number("true", bool))
+        own = [Number(code.pure(f"extractelement {each}, i64 {lane}"), each.kind) for each in wide]
+        result, target = code.call(function, returned, *own), code.pure(f"getelementptr i64, ptr {results}, i64 {lane}")
+        code.effect(f"store {returned} {result}, ptr {target}")
+        return {"left": apply(code, operator.and_, left, apply(code, operator.sub, left, 1))}
+
+    loaded = code.block.loaded
+    repeat(code, {"left": lane_bits(code, code.mask)}, lambda variables: truth(code, variables["left"]), call_first)
+    code.block.loaded = loaded
+    return Number(code.fresh(f"load {vector(returned, lanes)}, ptr {results}"), kind, lanes)
+
+
+def _from_c(name: str, code: Code, *arguments: Any) -> Number:
+    return lane_by_lane(code, name, float, *(cast(code, each, float) for each in arguments))
+
+
+def _power(code: Code, x: Any, y: Any) -> Any:
+    return apply(code, operator.mul, x, x) if y == 2 else _from_c("pow", code, x, y)
+
+
+def _extreme(beats: Callable, code: Code, best: Any, *others: Any) -> Any:
+    for other in others:
+        best = select(code, apply(code, beats, other, best), other, best)
+    return best
+
+
+def _maximum(code: Code, a: Any, b: Any) -> Any:
+    if a == -math.inf:
+        return b
+    if lanes_of(a, b) > 1:
+        return _extreme(operator.gt, code, a, b)
+    return intrinsic(code, "maxnum", a, b, flags="nnan nsz")  # which LLVM may take in any order, along a row
+
+
+def _power_of_two(code: Code, n: Number) -> Number:
+    exponent = reinterpreted(code, apply(code, operator.add, n, 2.0**52 + 1023), int)  # n + 1023, in the lowest bits
+    return reinterpreted(code, apply(code, operator.lshift, exponent, 52), float)
+
+
+def _frexp(code: Code, x: Number) -> tuple:
+    """Of a positive number that is not subnormal."""
+    bits = reinterpreted(code, x, np.uint64)
+    digits = apply(code, operator.or_, apply(code, operator.and_, bits, 2**52 - 1), 1022 << 52)
+    exponent = cast(code, apply(code, operator.rshift, bits, 52), int)
+    return reinterpreted(code, digits, float), apply(code, operator.sub, exponent, 1022)
+
+
+def _add_to(code: Code, row: Array, first: int, values: tuple) -> None:
+    add_in_turn(code, row.at(code, first), values)
+
+
+# Each takes the code, and then the call's arguments. One whose arguments are all constants is called as it is instead.
+LIBRARY: dict[Callable, Callable] = {
+    len: lambda code, x: x.shape[0] if isinstance(x, Array) else len(x),
+    abs: lambda code, x: intrinsic(code, "fabs", x),
+    max: partial(_extreme, operator.gt),
+    min: partial(_extreme, operator.lt),
+    operator.pow: _power,
+    **{kind: partial(cast, kind=kind) for kind in (int, float, np.uint64)},
+    np.int64: partial(cast, kind=int),
+    math.sqrt: lambda code, x: intrinsic(code, "sqrt", x),
+    math.copysign: lambda code, x, sign: intrinsic(code, "copysign", x, sign),
+    math.isnan: lambda code, x: apply(code, operator.ne, x, x),
+    math.frexp: _frexp,
+    math.exp: partial(_from_c, "exp"),
+    math.log: partial(_from_c, "log"),
+    instructions.checking: lambda code: False,
+    instructions.maximum: _maximum,
+    instructions.power_of_two: _power_of_two,
+    instructions.add_to: _add_to,
+}

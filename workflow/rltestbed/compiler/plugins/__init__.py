@@ -1,0 +1,1 @@
+"""Compiles a loop that has users' code in it, by Numba, with every index checked."""
