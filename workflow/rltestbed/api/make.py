@@ -67,7 +67,7 @@ class _OpenEnv(TabularEnv):
             world, fields = self._arena.world, self._arena.run_fields
         self._runs = blank_run(fields).repeated(1)
         self._first = self._runs.data.copy()
-        parts = {"world": world, "runs": self._runs, "points": empty_points(np.ones(1, int))}
+        parts = {"world": world, "runs": self._runs, "points": empty_points(np.ones(1, int), 8)}
         super().__init__(numbering_of(environment, protocol.horizon), parts, files, compiled=True)
         self._begin(seed)
         self.action_space.seed(seed)

@@ -9,6 +9,7 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable)
 SELDOM_CALLED: set[Callable] = set()
 SCRATCH = {"score"}  # rows that built-in code always writes before it reads them, so that one can serve all records
+PARTS = 4
 CHECKING = ContextVar("CHECKING", default=False)
 
 
@@ -23,10 +24,12 @@ def together(runs: int, lanes: int) -> range:
     return range(runs)
 
 
-def add_to(row: np.ndarray, first: int, values: tuple) -> None:
-    """The one way in which runs that advance together can write to what they share. They add in the order of runs."""
-    for i in range(len(values)):
-        row[first + i] += values[i]
+def add_to_sum(sums: np.ndarray, which: int, run: int, value: float) -> None:
+    """The one way in which runs that advance together can write to what they share.
+
+    Each sum is kept in `PARTS` parts, a vector's worth, so that it rounds alike however many runs advance together.
+    """
+    sums[which * PARTS + run % PARTS] += value
 
 
 def checking() -> bool:

@@ -40,8 +40,8 @@ class BanditWorld:
         """A bandit has no episode to cut short."""
         return False
 
-    def record(self, run: Any, squared_error: float, point: Point) -> None:
-        point.add(run.is_first, 0, run.reward, run.optimal, run.regret, 0.0)
+    def record(self, i: int, run: Any, squared_error: float, point: Point) -> None:
+        point.add(i, run.is_first, (run.reward, run.optimal, run.regret))
 
 
 class BanditArena(Arena):

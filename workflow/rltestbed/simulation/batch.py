@@ -56,14 +56,15 @@ class Simulation:
     def __init__(self, job: Job, arena: Arena) -> None:
         self.setup, self.protocol, self.agent, self.arena = job.setup, job.setup.protocol, job.setup.agent, arena
         self.times = self.protocol.recorded_times()
-        self.points, self.run = empty_points(self.times), blank_run(arena.run_fields)
+        self.curve_names = arena.curve_names(self.agent.has_values())
+        self.points, self.run = empty_points(self.times, len(self.curve_names)), blank_run(arena.run_fields)
         self.streams = np.random.PCG64([job.seed, 0])
 
     def batches(self) -> Iterator[Columns]:
         raise NotImplementedError
 
     def curves(self) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-        yield from curves_of(self.points, self.protocol.runs, self.arena.curve_names(self.agent.has_values()))
+        yield from curves_of(self.points, self.protocol.runs, self.curve_names)
 
     def new_batch(self, first: int, size: int, lanes: int = 1) -> Batch:
         batch = Batch(first, self.run.repeated(size, lanes), {"traces": []})
@@ -116,7 +117,7 @@ class LoopSimulation(Simulation):
         self.packed = pack(self.agent, self.clock)
         import os
         many = self.protocol.runs >= 4 and problem.actions <= 32 and not self.agent.reads_clock
-        self.lanes = int(os.environ.get("X_LANES", 8)) if many and self.setup.compiled and not self.setup.plugin_files() else 1
+        self.lanes = int(os.environ.get("X_LANES", 16)) if many and self.setup.compiled and not self.setup.plugin_files() else 1
 
     def batches(self) -> Iterator[Columns]:
         size = self.memory.nbytes + self.run.nbytes

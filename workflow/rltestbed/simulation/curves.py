@@ -4,14 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rltestbed.core.instructions import add_to
+from rltestbed.core.instructions import PARTS, add_to_sum
 from rltestbed.core.records import Records, Row
-
-MOST_CURVES = 8
 
 
 class Point:
-    """One recorded time, on all curves."""
+    """One recorded time, on all curves. Each row has `PARTS` numbers for each curve."""
 
     t: int
     span: float  # the time since the last one
@@ -20,18 +18,19 @@ class Point:
     sum: np.ndarray
     squares: np.ndarray
 
-    def add(self, is_first_run: bool, first: int, a: float, b: float, c: float, d: float) -> None:
-        """One run's values on four curves, from curve `first` on. Four numbers fill a vector."""
+    def add(self, i: int, is_first_run: bool, values: tuple) -> None:
+        """The values of the ith run in its batch."""
         if is_first_run:
-            add_to(self.shift, first, (1.0 * a, 1.0 * b, 1.0 * c, 1.0 * d))
-        shift = self.shift
-        a, b, c, d = a - shift[first], b - shift[first + 1], c - shift[first + 2], d - shift[first + 3]
-        add_to(self.sum, first, (a, b, c, d))
-        add_to(self.squares, first, (a * a, b * b, c * c, d * d))
+            for c in range(len(values)):
+                add_to_sum(self.shift, c, i, values[c])
+        for c in range(len(values)):
+            deviation = values[c] - self.shift[c * PARTS]
+            add_to_sum(self.sum, c, i, deviation)
+            add_to_sum(self.squares, c, i, deviation * deviation)
 
 
-def empty_points(times: np.ndarray) -> Records:
-    sums = dict.fromkeys(("shift", "sum", "squares"), Row(0, MOST_CURVES))
+def empty_points(times: np.ndarray, curves: int) -> Records:
+    sums = dict.fromkeys(("shift", "sum", "squares"), Row(0, curves * PARTS))
     points = Records(Point, {"t": 0, "span": 0.0, "inverse_t": 0.0, **sums}, len(times))
     points["t"][:], points["span"][:], points["inverse_t"][:] = times, np.diff(times, prepend=0), 1 / times
     return points
@@ -39,7 +38,6 @@ def empty_points(times: np.ndarray) -> Records:
 
 def curves_of(points: Records, runs: int, names: list[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Each curve's name, its means, and its sums of squared deviations from them. A curve with no name is left out."""
-    for c, name in enumerate(names):
-        shift, total, squares = (points[field][:, c] for field in ("shift", "sum", "squares"))
-        if name:
-            yield name, shift + total / runs, np.maximum(squares - total * total / runs, 0)
+    total, squares = (sum(points[row][:, part::PARTS] for part in range(PARTS)) for row in ("sum", "squares"))
+    means, m2 = points["shift"][:, ::PARTS] + total / runs, np.maximum(squares - total * total / runs, 0)
+    return ((name, means[:, c], m2[:, c]) for c, name in enumerate(names) if name)

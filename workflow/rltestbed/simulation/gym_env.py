@@ -31,7 +31,7 @@ def interact(result: Any, action: int) -> None:
     if time_passes:
         result.t += 1
         if result.point < len(result.points) and result.t == result.points[result.point].t:
-            world.record(run, 0.0, result.points[result.point])
+            world.record(0, run, 0.0, result.points[result.point])
             result.point += 1
     if action == RESET:
         result.state = world.begin_step(run)

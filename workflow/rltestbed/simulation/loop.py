@@ -30,7 +30,7 @@ def play(batch: Any, done: int, until: int, first_point: int, last_point: int, i
             if p < last_point or (is_watched and end > start):
                 agent.report(memory)
             if p < last_point:
-                world.record(run, memory.squared_error, points[p])
+                world.record(i, run, memory.squared_error, points[p])
 
 
 def step(batch: Any, run: Any, memory: Any) -> None:

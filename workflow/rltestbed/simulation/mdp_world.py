@@ -85,15 +85,15 @@ class MdpWorld:
             run.cut_off, run.episodes, run.cut_offs = True, run.episodes + 1, run.cut_offs + 1
         return under_way
 
-    def record(self, run: Any, squared_error: float, point: Point) -> None:
+    def record(self, i: int, run: Any, squared_error: float, point: Point) -> None:
         q_error = math.sqrt(maximum(squared_error, 0.0) * self.share_of_a_pair)
         run.total_q_error += q_error * point.span
         if self.episodic:
             length, gain = 1.0 * run.episode_steps, run.episode_reward
-            point.add(run.is_first, 0, gain / length, run.episode_optimal / length, q_error, gain)
-            point.add(run.is_first, 4, run.first_optimal, length, run.total_reward, run.regret)
+            shares = gain / length, run.episode_optimal / length, q_error, gain
+            point.add(i, run.is_first, (*shares, run.first_optimal, length, run.total_reward, run.regret))
         else:
-            point.add(run.is_first, 0, run.reward, run.optimal, q_error, run.total_reward * point.inverse_t)
+            point.add(i, run.is_first, (run.reward, run.optimal, q_error, run.total_reward * point.inverse_t))
 
 
 def curve_names(protocol: Protocol, has_values: bool) -> list[str]:

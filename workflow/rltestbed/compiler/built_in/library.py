@@ -10,6 +10,7 @@ import numpy as np
 
 from rltestbed.compiler.built_in.arithmetic import (
     apply,
+    both,
     cast,
     intrinsic,
     lane_bits,
@@ -83,8 +84,13 @@ def _frexp(code: Code, x: Number) -> tuple:
     return reinterpreted(code, digits, float), apply(code, operator.sub, exponent, 1022)
 
 
-def _add_to(code: Code, row: Array, first: int, values: tuple) -> None:
-    add_in_turn(code, row.at(code, first), values)
+def _add_to_sum(code: Code, sums: Array, which: int, run: Any, value: Any) -> None:
+    first, parts = which * instructions.PARTS, instructions.PARTS
+    if code.lanes > 1:
+        added = select(code, both(code, code.mask, code.wanted), cast(code, value, float), 0.0)
+        return add_in_turn(code, sums.at(code, first), added, parts)
+    index = apply(code, operator.add, first, apply(code, operator.and_, getattr(run, "first", run), parts - 1))
+    return sums.set(code, index, apply(code, operator.add, sums.get(code, index), value))
 
 
 # Each takes the code, and then the call's arguments. One whose arguments are all constants is called as it is instead.
@@ -105,5 +111,5 @@ LIBRARY: dict[Callable, Callable] = {
     instructions.checking: lambda code: False,
     instructions.maximum: _maximum,
     instructions.power_of_two: _power_of_two,
-    instructions.add_to: _add_to,
+    instructions.add_to_sum: _add_to_sum,
 }

@@ -159,17 +159,12 @@ def _widened(code: Code, name: str, dtype: np.dtype, lanes: int) -> Number:
     return replace(result, name=code.pure(f"{instruction} {stored} {name} to {result.type}"))
 
 
-def add_in_turn(code: Code, place: Place, values: tuple) -> None:
-    """Add each lane's values to one row of floats, lane after lane, so that the sums round as in a plain loop."""
-    size, lanes, (pointer,) = len(values), code.lanes, _pointers(code, place, np.dtype(float))
-    adding, row = both(code, code.mask, code.wanted), f"<{size} x double>"
-    columns = [cast(code, select(code, adding, value, 0.0), float, lanes).name for value in values]
-    if lanes == 1:
-        columns = [code.pure(f"insertelement <1 x double> poison, double {each}, i64 0") for each in columns]
-    halves = joined(code, columns[: size // 2], lanes), joined(code, columns[size // 2 :], lanes)
+def add_in_turn(code: Code, place: Place, value: Number, width: int) -> None:
+    """Add a vector to so many shared floats, a stretch at a time."""
+    row, (pointer,) = f"<{width} x double>", _pointers(code, place, np.dtype(float))
     total = code.fresh(f"load {row}, ptr {pointer}, align 1")
-    for lane in range(lanes):
-        own = shuffled(code, *halves, size // 2 * lanes, range(lane, size * lanes, lanes))
-        total = code.pure(f"fadd {row} {total}, {own}")
+    for first in range(0, value.lanes, width):
+        stretch = shuffled(code, value.name, "poison", value.lanes, range(first, first + width))
+        total = code.pure(f"fadd {row} {total}, {stretch}")
     code.effect(f"store {row} {total}, ptr {pointer}, align 1")
-    code.block.loaded = {each: value for each, value in code.block.loaded.items() if each.path != place.path}
+    forget(code, place)

@@ -42,7 +42,11 @@ class GaussianBandit(Bandit):
         return self
 
     def pull(self, arm: int, mean: float, t: int, rng: Random) -> float:
-        return mean + self.deviations[arm] * rng.normal()
+        return mean + self.deviations[arm if self.noise_by_arm else 0] * rng.normal()
+
+    @property
+    def noise_by_arm(self) -> bool:
+        return isinstance(self.noise, list)
 
     @cached_property
     def deviations(self) -> np.ndarray:
