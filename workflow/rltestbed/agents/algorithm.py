@@ -137,6 +137,14 @@ class Algorithm(Component):
         """Runs × states × actions."""
         return memories["reported_q"]
 
+    def counts_visits(self) -> bool:
+        """Whether it has `visits`, so that the world need not count them too."""
+        return False
+
+    def visits(self, memories: Records) -> np.ndarray:
+        """Runs × states × actions."""
+        raise NotImplementedError
+
     def settings(self) -> dict[str, Any]:
         """Every setting that applies, under its key in the config."""
         return {"algorithm": self.name, **{key: value for key, value in self.by_key().items() if value is not None}}

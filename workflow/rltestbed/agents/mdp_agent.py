@@ -52,9 +52,13 @@ class MdpAgent(Agent):
         self.note_strays(memory, next_state)
 
     def q_tables(self, memories: Records) -> np.ndarray:
-        rows = memories["states"]["q"]
-        copied = rows.view(f"V{rows[0].nbytes}").copy()  # a row at a time, which is several times quicker
-        return copied.view(float).reshape(len(memories), -1, rows.shape[1])
+        return _tables(memories, "q")
+
+    def counts_visits(self) -> bool:
+        return not self.plugin_files()
+
+    def visits(self, memories: Records) -> np.ndarray:
+        return _tables(memories, "n").astype(np.int64)
 
     def report(self, memory: Memory) -> None:
         self.learner.catch_up_everywhere(self, memory)
@@ -85,3 +89,10 @@ class MdpAgent(Agent):
                 if q[a] != noted[a]:
                     memory.note_change(state, a, noted[a], q[a])
                     noted[a] = q[a]
+
+
+def _tables(memories: Records, name: str) -> np.ndarray:
+    """Runs × states × actions."""
+    rows = memories["states"][name]
+    copied = rows.view(f"V{rows[0].nbytes}").copy()  # a row at a time, which is several times quicker
+    return copied.view(float).reshape(len(memories), -1, rows.shape[1])

@@ -58,7 +58,7 @@ class _OpenEnv(TabularEnv):
         self._job, self._arena, files = Job(Setup(environment, Algorithm(), protocol), seed), None, []
         if isinstance(environment, Mdp):
             world = mdp_world.world_of(
-                environment.table, protocol, *mdp_world.lay_out(environment.table, protocol.horizon), 1
+                environment.table, protocol, *mdp_world.lay_out(environment.table, protocol.horizon), 1, False
             )
             fields = mdp_world.run_fields(world)
         else:

@@ -24,12 +24,12 @@ def together(runs: int, lanes: int) -> range:
     return range(runs)
 
 
-def add_to_sum(sums: np.ndarray, which: int, run: int, value: float) -> None:
+def add_to_sum(sums: np.ndarray, first: int, run: int, value: float) -> None:
     """The one way in which runs that advance together can write to what they share.
 
-    Each sum is kept in `PARTS` parts, a vector's worth, so that it rounds alike however many runs advance together.
+    A sum is kept in `PARTS` parts from `first` on, so that it rounds alike however many runs advance together.
     """
-    sums[which * PARTS + run % PARTS] += value
+    sums[first + run % PARTS] += value
 
 
 def checking() -> bool:
@@ -40,6 +40,11 @@ def checking() -> bool:
 def maximum(a: float, b: float) -> float:
     """Compiled, a loop over this uses vector instructions, as one over `max` does not."""
     return max(a, b)
+
+
+def fraction(bits: np.uint64) -> float:
+    """The first 52 bits, as a number from 0 up to 1. Compiled, it writes them into a float."""
+    return np.int64(bits >> np.uint64(12)) * 2.0**-52
 
 
 def power_of_two(n: float) -> float:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from rltestbed.core.instructions import checking, seldom
+from rltestbed.core.instructions import checking, fraction, seldom
 
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
 
@@ -105,10 +105,6 @@ def mix(z: np.uint64) -> np.uint64:
     return z ^ z >> np.uint64(31)
 
 
-def fraction(bits: np.uint64) -> float:
-    return np.int64(bits >> 11) * 2.0**-53
-
-
 def normal_from(bits: np.uint64) -> float:
     x, inside = ziggurat_point(bits)
     return x if inside else ziggurat_edge(bits)
@@ -117,7 +113,7 @@ def normal_from(bits: np.uint64) -> float:
 def ziggurat_point(bits: np.uint64) -> tuple[float, bool]:
     """A point in a random layer, and whether it is surely under the curve, as 99.6% are."""
     layer = np.int64(bits) & (LAYERS - 1)
-    x = (np.int64(bits) >> 11) * 2.0**-52 * WIDTHS[layer, 0]
+    x = (2 * fraction(bits) - 1) * WIDTHS[layer, 0]
     return x, abs(x) < WIDTHS[layer, 1]
 
 

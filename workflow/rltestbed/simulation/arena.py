@@ -43,12 +43,16 @@ class Arena:
         """What each run has just done."""
         raise NotImplementedError
 
-    def measure(self, batch: Batch, before_final: np.ndarray, q: np.ndarray | None) -> tuple[Columns, Columns]:
+    def measure(self, batch: Batch, before_final: Columns, q: np.ndarray | None) -> tuple[Columns, Columns]:
         """The finished batch's metrics, and whatever else is kept for each run."""
         raise NotImplementedError
 
 
-def per_step(runs: Records, before_final: np.ndarray) -> Columns:
+def totals_of(runs: Records) -> Columns:
+    return {name: runs[name].copy() for name in ("steps", "total_reward", "total_optimal")}
+
+
+def per_step(runs: Records, before_final: Columns) -> Columns:
     """The metrics that every task has."""
     metrics = {}
     for metric, total in ("reward", "total_reward"), ("optimal_action", "total_optimal"):

@@ -80,7 +80,7 @@ class BanditArena(Arena):
             "means": runs["means"],
         }
 
-    def measure(self, batch: Batch, before_final: np.ndarray, q: np.ndarray | None) -> tuple[Columns, Columns]:
+    def measure(self, batch: Batch, before_final: Columns, q: np.ndarray | None) -> tuple[Columns, Columns]:
         runs, pulls = batch.runs, batch.runs["pulls"].astype(np.int64)
         if self.bandit.means_are_drawn():
             pulls = np.take_along_axis(pulls, np.argsort(-batch.notes["first_means"], axis=1), axis=1)

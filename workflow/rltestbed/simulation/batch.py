@@ -13,7 +13,7 @@ from rltestbed.core.errors import StudyError
 from rltestbed.core.plugins import blaming_plugins
 from rltestbed.core.random import Random
 from rltestbed.core.records import Records, pack, shared
-from rltestbed.simulation.arena import Arena, Batch
+from rltestbed.simulation.arena import Arena, Batch, totals_of
 from rltestbed.simulation.curves import curves_of, empty_points
 from rltestbed.simulation.job import Job
 from rltestbed.simulation.loop import play
@@ -69,7 +69,7 @@ class Simulation:
     def new_batch(self, first: int, size: int, lanes: int = 1) -> Batch:
         batch = Batch(first, self.run.repeated(size, lanes), {"traces": []})
         batch.runs["is_first"][0] = first == 0
-        batch.notes["before_final"] = batch.runs.data.copy()
+        batch.notes["before_final"] = totals_of(batch.runs)
         seed_streams(batch.runs, self.streams)
         self.arena.start(batch)
         return batch
@@ -84,7 +84,7 @@ class Simulation:
         if batch.first < self.protocol.record_runs and t == self.times[len(batch.notes["traces"])]:
             batch.notes["traces"].append({name: each.copy() for name, each in self.arena.trace(batch, q()).items()})
         if t == self.protocol.final_start:
-            batch.notes["before_final"] = batch.runs.data.copy()
+            batch.notes["before_final"] = totals_of(batch.runs)
         self.arena.pause(batch, t, q)
 
     def columns(self, batch: Batch, q: np.ndarray | None, broken: np.ndarray | bool = False) -> Columns:
@@ -146,6 +146,8 @@ class LoopSimulation(Simulation):
                 if t in planned:
                     self.stop(batch, t, q)
                 done = t
+        if self.agent.counts_visits():
+            batch.notes["visits"] = self.agent.visits(memories)
         return self.columns(batch, q(), self.agent.overflowed(memories))
 
     def _stride(self, runs: int) -> int:

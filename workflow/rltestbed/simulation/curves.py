@@ -9,7 +9,7 @@ from rltestbed.core.records import Records, Row
 
 
 class Point:
-    """One recorded time, on all curves. Each row has `PARTS` numbers for each curve."""
+    """One recorded time, on all curves."""
 
     t: int
     span: float  # the time since the last one
@@ -24,13 +24,13 @@ class Point:
             for c in range(len(values)):
                 add_to_sum(self.shift, c, i, values[c])
         for c in range(len(values)):
-            deviation = values[c] - self.shift[c * PARTS]
-            add_to_sum(self.sum, c, i, deviation)
-            add_to_sum(self.squares, c, i, deviation * deviation)
+            deviation = values[c] - self.shift[c]
+            add_to_sum(self.sum, c * PARTS, i, deviation)
+            add_to_sum(self.squares, c * PARTS, i, deviation * deviation)
 
 
 def empty_points(times: np.ndarray, curves: int) -> Records:
-    sums = dict.fromkeys(("shift", "sum", "squares"), Row(0, curves * PARTS))
+    sums = {"shift": Row(0, curves + PARTS - 1)} | dict.fromkeys(("sum", "squares"), Row(0, curves * PARTS))
     points = Records(Point, {"t": 0, "span": 0.0, "inverse_t": 0.0, **sums}, len(times))
     points["t"][:], points["span"][:], points["inverse_t"][:] = times, np.diff(times, prepend=0), 1 / times
     return points
@@ -38,6 +38,6 @@ def empty_points(times: np.ndarray, curves: int) -> Records:
 
 def curves_of(points: Records, runs: int, names: list[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Each curve's name, its means, and its sums of squared deviations from them. A curve with no name is left out."""
-    total, squares = (sum(points[row][:, part::PARTS] for part in range(PARTS)) for row in ("sum", "squares"))
-    means, m2 = points["shift"][:, ::PARTS] + total / runs, np.maximum(squares - total * total / runs, 0)
-    return ((name, means[:, c], m2[:, c]) for c, name in enumerate(names) if name)
+    total, squares = (points[row].T.copy().reshape(len(names), PARTS, -1).sum(axis=1) for row in ("sum", "squares"))
+    means, m2 = points["shift"].T[: len(names)] + total / runs, np.maximum(squares - total * total / runs, 0)
+    return (each for each in zip(names, means, m2, strict=True) if each[0])

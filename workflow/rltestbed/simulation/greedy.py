@@ -11,7 +11,6 @@ from rltestbed.exact.model import model_of
 from rltestbed.exact.policies import greedy_values
 from rltestbed.simulation.batch import bind
 
-LARGE = 600  # states. Below it, solving is quicker than compiling
 ACCURACY = 1e-9
 MOST_SWEEPS = 200
 
@@ -19,8 +18,6 @@ MOST_SWEEPS = 200
 def final_values(table: Table, q: np.ndarray, discount: float, compiled: bool = True) -> tuple[np.ndarray, np.ndarray]:
     """`greedy_values`, by iteration for each run in which that can soon be shown to be as good."""
     model = model_of(table)
-    if model.states < LARGE:
-        return greedy_values(model, q, discount)
     steps, values, ends = model.transitions, np.full(len(q), np.nan), np.zeros(len(q), np.int64)
     given = {"q": q if np.isfinite(q).all() else np.nan_to_num(q), "discount": float(discount), "start": table.start}
     given |= {"first_pair": table.first_pair, "rewards": model.rewards, "ending": model.ending}

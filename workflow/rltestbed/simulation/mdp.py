@@ -36,7 +36,8 @@ class MdpArena(Arena):
         super().__init__(job)
         protocol, self.table = self.protocol, job.setup.table
         pairs, outcomes, self.optimal_q = _solved(table, protocol.horizon, protocol.discount)
-        self.world = mdp_world.world_of(table, protocol, pairs, outcomes, len(self.table.actions))
+        known_pairs, counts_visits = len(self.table.actions), not self.agent.counts_visits()
+        self.world = mdp_world.world_of(table, protocol, pairs, outcomes, known_pairs, counts_visits)
         self.run_fields = mdp_world.run_fields(self.world)
         self.exists = ~np.isnan(self.optimal_q).ravel()
         self.path_times = protocol.path_times(len(self.table.actions)) if self.agent.has_values() else []
@@ -64,10 +65,11 @@ class MdpArena(Arena):
         )
         return {"action": pair, "reward": runs[reward], "q": estimates}
 
-    def measure(self, batch: Batch, before_final: np.ndarray, q: np.ndarray | None) -> tuple[Columns, Columns]:
+    def measure(self, batch: Batch, before_final: Columns, q: np.ndarray | None) -> tuple[Columns, Columns]:
         runs, protocol, unknown = batch.runs, self.protocol, np.full(len(batch.runs), np.nan)
         metrics = per_step(runs, before_final) | dict.fromkeys(("q_error", "mean_q_error", "greedy_value"), unknown)
-        kept = {"steps": runs["steps"], "cut_offs": runs["cut_offs"], "visits": self._by_pair(runs["visits"])}
+        visits = batch.notes["visits"] if self.agent.counts_visits() else runs["visits"]
+        kept = {"steps": runs["steps"], "cut_offs": runs["cut_offs"], "visits": self._by_pair(visits)}
         ends = unknown
         if q is not None:
             kept["q"] = q = self._by_pair(q)
@@ -82,7 +84,7 @@ class MdpArena(Arena):
             metrics |= self._by_episode(runs, before_final) | {"greedy_ends": ends}
         return metrics, kept | ({"q_path": np.stack(batch.notes["path"], axis=1)} if "path" in batch.notes else {})
 
-    def _by_episode(self, runs: Records, before_final: np.ndarray) -> Columns:
+    def _by_episode(self, runs: Records, before_final: Columns) -> Columns:
         episodes, final_episodes = self.protocol.length, self.protocol.length - self.protocol.final_start
         return {
             "return": runs["total_reward"] / episodes,

@@ -17,7 +17,7 @@ CERTAIN = 2.0**62  # chances are whole numbers up to this, which are quicker to 
 
 class MdpWorld:
     pairs: Any  # states × actions, flat: where the outcomes are, and how good the action is
-    outcomes: Any  # those of the start come first
+    outcomes: Any  # those of the start come last
     actions: int
     starts: int
     start_halvings: int
@@ -27,20 +27,24 @@ class MdpWorld:
     cut_off: int
     episodic: bool
     noisy: bool
+    counts_visits: bool
+    evenly: int  # the outcomes that each pair has, if that is the same for all
     share_of_a_pair: float
 
     def begin_step(self, run: Any) -> int:
         """The state in which the run has to choose."""
         run.state = run.next_state
         if run.ended | run.cut_off:
-            run.state = run.next_state = self.draw(0, self.starts, self.start_halvings, run.world_rng).to
+            run.state = run.next_state = self.draw(len(self.outcomes) - self.starts, self.starts, self.start_halvings, run.world_rng).to
             run.episode_steps, run.ended, run.cut_off = 0, False, False
         return run.state
 
     def step(self, run: Any) -> None:
         """Take `run.action`, and note what comes of it."""
-        pair = self.pairs[run.state * self.actions + run.action]
-        outcome = self.draw(pair.first, pair.count, self.outcome_halvings, run.world_rng)
+        i = run.state * self.actions + run.action
+        pair = self.pairs[i]
+        first, count = (i * self.evenly, self.evenly) if self.evenly else (pair.first, pair.count)
+        outcome = self.draw(first, count, self.outcome_halvings, run.world_rng)
         run.reward, run.next_state, run.ended = outcome.reward, outcome.to, outcome.to == END
         if self.noisy and outcome.noise:
             run.reward += outcome.noise * run.reward_rng.normal()
@@ -63,7 +67,8 @@ class MdpWorld:
 
     def keep_score(self, run: Any, pair: Any) -> None:
         run.steps += 1
-        run.visits[run.state * self.actions + run.action] += 1
+        if self.counts_visits:
+            run.visits[run.state * self.actions + run.action] += 1
         run.optimal = pair.is_optimal
         run.total_reward += run.reward
         run.total_optimal += pair.is_optimal
@@ -113,26 +118,24 @@ def curve_names(protocol: Protocol, has_values: bool) -> list[str]:
 def run_fields(world: Records) -> dict[str, Any]:
     counts = {"ended": True, "episode_steps": 0, "cut_offs": 0}
     sums = "episode_reward", "episode_optimal", "first_optimal", "total_first_optimal", "total_q_error"
-    return counts | dict.fromkeys(sums, 0.0) | {"visits": np.zeros(len(world.fields["pairs"]), np.int64)}
+    visits = np.zeros(len(world.fields["pairs"]) * dict(world.layout.constants)["counts_visits"], np.int64)
+    return counts | dict.fromkeys(sums, 0.0) | {"visits": visits}
 
 
 def lay_out(table: Table, horizon: int) -> tuple[Records, Records]:
     """The pairs, with nothing yet known of their worth, and the outcomes. With a horizon each stage has its pairs."""
     starts, offered = np.flatnonzero(table.start), table.offered.ravel()
     pairs = Records(object, {"first": 0, "count": 0, "is_optimal": 0.0, "gap": 0.0}, len(offered), frozen=True)
-    pairs["first"][offered], pairs["count"][offered] = (
-        len(starts) + table.first_outcome[:-1],
-        np.diff(table.first_outcome),
-    )
+    pairs["first"][offered], pairs["count"][offered] = table.first_outcome[:-1], np.diff(table.first_outcome)
     outcomes = Records(object, {"to": 0, "reward": 0.0, "chance_before": 0, "noise": 0.0}, len(starts) + len(table.to), frozen=True)
     outcomes["chance_before"][:] = CERTAIN * np.concatenate(
         [
-            _chances_before(table.start[starts], np.array([0, len(starts)])),
             _chances_before(table.probability, table.first_outcome),
+            _chances_before(table.start[starts], np.array([0, len(starts)])),
         ]
     )
-    outcomes["to"][:] = np.concatenate([starts, table.to])
-    outcomes["reward"][len(starts) :], outcomes["noise"][len(starts) :] = table.reward, table.noise
+    outcomes["to"][:] = np.concatenate([table.to, starts])
+    outcomes["reward"][: len(table.to)], outcomes["noise"][: len(table.to)] = table.reward, table.noise
     return pairs.repeated(horizon or 1), outcomes
 
 
@@ -145,7 +148,7 @@ def _chances_before(chances: np.ndarray, firsts: np.ndarray) -> np.ndarray:
     return before
 
 
-def world_of(table: Table, protocol: Protocol, pairs: Records, outcomes: Records, known_pairs: int) -> Records:
+def world_of(table: Table, protocol: Protocol, pairs: Records, outcomes: Records, known_pairs: int, counts_visits: bool) -> Records:
     fields = {
         "pairs": pairs,
         "outcomes": outcomes,
@@ -155,11 +158,14 @@ def world_of(table: Table, protocol: Protocol, pairs: Records, outcomes: Records
         "cut_off": protocol.cut_off,
         "share_of_a_pair": 1 / known_pairs,
     }
+    counts = np.diff(table.first_outcome)
     constants = {
         "episodic": protocol.episodic,
+        "counts_visits": counts_visits,
+        "evenly": counts[0].item() if table.offered.all() and counts.min() == counts.max() and not protocol.horizon else 0,
         "noisy": bool(table.noise.any()),
         "actions": table.offered.shape[1],
         "start_halvings": (fields["starts"] - 1).bit_length(),
-        "outcome_halvings": int(np.diff(table.first_outcome).max() - 1).bit_length(),
+        "outcome_halvings": int(counts.max() - 1).bit_length(),
     }
     return Records(MdpWorld, fields, constants=constants, frozen=True)

@@ -38,8 +38,8 @@ def write_runs(file: BinaryIO, job: Job, batches: Iterable[Columns], curves: Ite
     groups = _row_groups(batches)
     first = next(groups)
     schema = pa.schema([*first.schema, *CURVE_FIELDS], metadata={METADATA_KEY: json.dumps(_describe(job), default=str)})
-    options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True, "compression": "lz4"}
-    with pq.ParquetWriter(file, schema, **options) as writer:
+    options = {"use_dictionary": False, "write_statistics": False, "write_page_checksum": True}
+    with pq.ParquetWriter(file, schema, **options, **_packing(schema, first)) as writer:
         writer.write_table(_padded(first, schema))
         for group in groups:
             writer.write_table(_padded(group, schema))
@@ -47,6 +47,18 @@ def write_runs(file: BinaryIO, job: Job, batches: Iterable[Columns], curves: Ite
         times = np.tile(job.setup.protocol.recorded_times(), (len(names), 1))
         lists = {"curve_t": times, "curve_mean": np.array(means), "curve_m2": np.array(m2)}
         writer.write_table(_padded(_table(lists).append_column("curve", pa.array(names)), schema))
+
+
+def _packing(schema: pa.Schema, first: pa.Table) -> dict[str, Any]:
+    """Compressing takes longer than writing, so it is only for lists that repeat themselves, as sparse tables do."""
+    lists = {field.name: f"{field.name}.list.element" for field in schema if pa.types.is_list(field.type)}
+    whole = [path for name, path in lists.items() if schema.field(name).type.value_type == pa.int64()]
+    samples = {name: first[name].chunk(0).values[:10_000].to_numpy() for name in lists if name in first.column_names}
+    repeating = [lists[name] for name, x in samples.items() if np.count_nonzero(x[1:] == x[:-1]) > len(x) / 2]
+    return {
+        "column_encoding": dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
+        "compression": dict.fromkeys(repeating, "lz4") or "none",
+    }
 
 
 def _describe(job: Job) -> dict[str, Any]:

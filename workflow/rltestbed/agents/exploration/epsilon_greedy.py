@@ -13,8 +13,9 @@ class EpsilonGreedy(Rule):
     epsilon: ProbabilitySchedule
 
     def choose(self, state: State, rng: Random) -> int:
-        if rng.random() < self.epsilon.at(state.t):
-            return rng.integers(state.k)
+        epsilon, u = min(self.epsilon.at(state.t), 1.0), rng.random()
+        if u < epsilon:  # and then u / ε is uniform too
+            return int(min(u * (state.k / epsilon), state.k - 1))
         return state.greedy(rng)
 
     def probabilities(self, state: State) -> None:

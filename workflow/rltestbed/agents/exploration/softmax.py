@@ -4,6 +4,7 @@ from rltestbed.agents.rule import Rule
 from rltestbed.agents.schedule import PositiveSchedule
 from rltestbed.agents.state import State
 from rltestbed.core.choice import normalise, sample, total
+from rltestbed.core.exponential import exp
 from rltestbed.core.instructions import maximum
 from rltestbed.core.random import Random
 
@@ -21,8 +22,7 @@ class Softmax(Rule):
         return {"offset": 0.0, "temperature": math.inf}  # those of the weights. An offset changes no chance
 
     def weigh(self, state: State, a: int) -> None:
-        exponent = (state.q[a] - state.offset) / state.temperature
-        state.weight[a] = math.exp(exponent if exponent < 700 else 700.0)
+        state.weight[a] = exp(min((state.q[a] - state.offset) / state.temperature, 700.0))
 
     def choose(self, state: State, rng: Random) -> int:
         return sample(state.weight, self.total_weight(state), rng)

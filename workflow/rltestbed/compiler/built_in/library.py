@@ -76,6 +76,11 @@ def _power_of_two(code: Code, n: Number) -> Number:
     return reinterpreted(code, apply(code, operator.lshift, exponent, 52), float)
 
 
+def _fraction(code: Code, bits: Number) -> Number:
+    above_one = apply(code, operator.or_, apply(code, operator.rshift, bits, 12), 1023 << 52)
+    return apply(code, operator.sub, reinterpreted(code, above_one, float), 1.0)
+
+
 def _frexp(code: Code, x: Number) -> tuple:
     """Of a positive number that is not subnormal."""
     bits = reinterpreted(code, x, np.uint64)
@@ -84,8 +89,8 @@ def _frexp(code: Code, x: Number) -> tuple:
     return reinterpreted(code, digits, float), apply(code, operator.sub, exponent, 1022)
 
 
-def _add_to_sum(code: Code, sums: Array, which: int, run: Any, value: Any) -> None:
-    first, parts = which * instructions.PARTS, instructions.PARTS
+def _add_to_sum(code: Code, sums: Array, first: int, run: Any, value: Any) -> None:
+    parts = instructions.PARTS
     if code.lanes > 1:
         added = select(code, both(code, code.mask, code.wanted), cast(code, value, float), 0.0)
         return add_in_turn(code, sums.at(code, first), added, parts)
@@ -109,6 +114,7 @@ LIBRARY: dict[Callable, Callable] = {
     math.exp: partial(_from_c, "exp"),
     math.log: partial(_from_c, "log"),
     instructions.checking: lambda code: False,
+    instructions.fraction: _fraction,
     instructions.maximum: _maximum,
     instructions.power_of_two: _power_of_two,
     instructions.add_to_sum: _add_to_sum,
