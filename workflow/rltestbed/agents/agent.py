@@ -78,8 +78,7 @@ class Agent(Algorithm):
         """A `State`, with all that the rule and the learner keep in it."""
         first, most = self.estimator.initial_value, problem.actions
         ranked = most > FEW_ACTIONS and not self.plugin_files()  # users' code may change any estimate unannounced
-        ragged = bool(problem.action_counts.min() < most)
-        fields: dict[str, Any] = {"t": 1} | ({"k": 0} if ragged else {})
+        fields: dict[str, Any] = {"t": 1} | ({"k": 0} if problem.is_ragged else {})
         fields |= {"leader": 0, "runner_up": math.inf} if ranked else {}
         fields |= {name: Row(value, most) for name, value in {"q": first, "n": 0, "tally": 0, "score": 0}.items()}
         for part, name, value in self._own_fields(problem):
@@ -89,7 +88,7 @@ class Agent(Algorithm):
                 )
             fields[name] = value
         check_size(8 * most * len(fields) * problem.states)
-        return Records(RankedState if ranked else State, fields, constants={} if ragged else {"k": most})
+        return Records(RankedState if ranked else State, fields, constants={} if problem.is_ragged else {"k": most})
 
     def _own_fields(self, problem: Problem) -> list[tuple[Any, str, Any]]:
         rule, learner, first = self.rule, self.learner, self.estimator.initial_value

@@ -37,6 +37,13 @@ class Problem:
     lowest_reward: float  # on an MDP, without noise
     highest_reward: float
 
+    @property
+    def is_ragged(self) -> bool:
+        return bool(self.action_counts.min() < self.actions)
+
+    def actions_in(self, state: int) -> int:
+        return self.action_counts[state] if self.is_ragged else self.actions
+
 
 class Memory:
     """What an agent remembers in one run: all that its `memory` returned, by name, and the `problem`."""

@@ -67,7 +67,8 @@ class MdpAgent(Agent):
         """Move one estimate towards a target, for a learner that counts its own `updates`."""
         row = memory.states[state]
         old = row.q[action]
-        row.updates[action] += 1
+        if self.estimator.step_size.varies:
+            row.updates[action] += 1
         self.estimator.update(row.q, row.updates, row.tally, action, target)
         self.changed(memory, state, action, old, reward)
 

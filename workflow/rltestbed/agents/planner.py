@@ -50,7 +50,7 @@ class Planner(Algorithm):
 
 def row(memory: Memory, state: int) -> np.ndarray:
     """The Q-values of the actions on offer."""
-    return memory.q[state][: memory.problem.action_counts[state]]
+    return memory.q[state][: memory.problem.actions_in(state)]
 
 
 def within_stage(memory: Memory, state: int) -> int:
@@ -104,7 +104,7 @@ def value_iteration(memory: Memory, precision: float) -> None:
         moving = False
         for s in range(memory.problem.states - 1, -1, -1):
             old, best = memory.v[s], -math.inf
-            for a in range(memory.problem.action_counts[s]):
+            for a in range(memory.problem.actions_in(s)):
                 memory.q[s, a] = memory.immediate[s, a] + memory.discount_over_n[s, a] * total_next_value(
                     memory, s, a, 0
                 )

@@ -45,22 +45,28 @@ def _target() -> Any:
     return target.create_target_machine(name, features.strip(","), opt=2, codemodel="jitdefault", jit=True)
 
 
-def optimise(module: Any, kept: set[str]) -> bytes:
-    """The module as an object file. Only the names in `kept` can be seen from outside."""
+def optimise(module: Any, kept: set[str], thoroughly: bool = True) -> bytes:
+    """The module as an object file. Only the names in `kept` can be seen from outside.
+
+    Code that is already in vectors gains nothing from the thorough passes, which would double the wait.
+    """
     for symbol in *module.functions, *module.global_variables:
         if not (symbol.is_declaration or symbol.name.startswith("llvm.")):
             symbol.linkage = "external" if symbol.name in kept else "internal"
     target, tuning = _target(), llvm.create_pipeline_tuning_options(speed_level=3)
-    tuning.slp_vectorization = True
-    module.triple, module.data_layout = target.triple, str(target.target_data)
-    builder = llvm.create_pass_builder(target, tuning)
-    first = llvm.create_new_module_pass_manager()
-    first.add_always_inliner_pass()
-    first.add_global_dead_code_eliminate_pass()
-    first.run(module, builder)
-    passes = builder.getModulePassManager()
-    passes.add_refprune_pass()
-    passes.run(module, builder)
+    module.triple, module.data_layout, tuning.slp_vectorization = target.triple, str(target.target_data), True
+    builder, basic = llvm.create_pass_builder(target, tuning), llvm.create_new_module_pass_manager()
+    basic.add_always_inliner_pass()
+    basic.add_global_dead_code_eliminate_pass()
+    basic.add_sroa_pass()
+    basic.add_instruction_combine_pass()
+    basic.add_simplify_cfg_pass()
+    basic.add_aggressive_dce_pass()
+    basic.run(module, builder)
+    if thoroughly:
+        passes = builder.getModulePassManager()
+        passes.add_refprune_pass()
+        passes.run(module, builder)
     with _conditional_moves():
         return target.emit_object(module)
 

@@ -27,3 +27,15 @@ def exp(x: float) -> float:
     even = (1 + 5 / 44 * square) + square * square * (1 / 792 + 1 / 665280 * square)
     odd = r * (1 / 2 + 1 / 66 * square) + square * square * (1 / 15840 * r)
     return (even + odd) / (even - odd) * power_of_two(n)
+
+
+def log(x: float) -> float:
+    """n·ln 2 + ln m with m near 1, and ln m = 2·artanh s by its series. It vectorises too. `x` is at least 1e-307."""
+    _, n = math.frexp(x * math.sqrt(0.5))
+    m = x * power_of_two(0.0 - n)
+    s = (m - 1) / (m + 1)
+    z = s * s
+    z2, z4 = z * z, z * z * (z * z)
+    low = (1 / 3 + 1 / 5 * z) + z2 * (1 / 7 + 1 / 9 * z)
+    high = (1 / 11 + 1 / 13 * z) + z2 * (1 / 15 + 1 / 17 * z) + z4 * (1 / 19)
+    return n * math.log(2) + (2 * s + 2 * s * z * (low + z4 * high))

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from rltestbed.core.exponential import exp, log
 from rltestbed.core.instructions import checking, fraction, seldom
 
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
@@ -64,39 +65,20 @@ class Random:
         """Gamma with unit scale."""
         if checking() and not 0 < shape < math.inf:
             raise ValueError("rng.gamma and rng.beta take finite numbers above 0")
-        return self._small_gamma(shape) if shape < 1 else self._large_gamma(shape)
+        draw = self._large_gamma(shape + 1 if shape < 1 else shape)
+        return draw * exp(log(1 - self.random()) / shape) if shape < 1 else draw  # Gamma(a) = Gamma(a + 1)·U^(1/a)
 
     def beta(self, a: float, b: float) -> float:
-        if 0 < a < 1 and 0 < b < 1:  # both gammas could underflow, so work with Gamma(a) = Gamma(a + 1)·U^(1/a) in logs
-            log_ratio = math.log(1 - self.random()) / b - math.log(1 - self.random()) / a
-            return 1 / (1 + self._large_gamma(b + 1) / self._large_gamma(a + 1) * math.exp(min(log_ratio, 700.0)))
+        if (0 < a < 1) & (0 < b < 1):  # both gammas could underflow, so the powers of U are divided as logarithms
+            log_ratio = log(1 - self.random()) / b - log(1 - self.random()) / a
+            return 1 / (1 + self._large_gamma(b + 1) / self._large_gamma(a + 1) * exp(min(log_ratio, 700.0)))
         x = self.gamma(a)
         return x / (x + self.gamma(b))
 
     def _large_gamma(self, shape: float) -> float:
-        """Marsaglia and Tsang's method (2000), for a shape of 1 or more."""
-        d = shape - 1 / 3
-        c = 1 / math.sqrt(9 * d)
-        while True:
-            x, u = self.normal(), self.random()
-            v = (1 + c * x) * (1 + c * x) * (1 + c * x)
-            if v > 0 and (u < 1 - 0.0331 * x * x * x * x or math.log(u) < x * x / 2 + d * (1 - v + math.log(v))):
-                return d * v
-
-    @seldom
-    def _small_gamma(self, shape: float) -> float:
-        """Ahrens and Dieter's method GS (1974), for a shape below 1."""
-        b = 1 + shape / math.e
-        while True:
-            p, u = b * self.random(), self.random()
-            if p <= 1:
-                x = p ** (1 / shape)
-                if u <= 1 - x or u <= math.exp(-x):
-                    return x
-            else:
-                x = -math.log((b - p) / shape)
-                if u <= x ** (shape - 1):
-                    return x
+        x, bits = self.normal(), self.bits()
+        draw, is_sure = gamma_candidate(shape - 1 / 3, x, fraction(bits))
+        return draw if is_sure else gamma_in_doubt(shape - 1 / 3, x, bits)
 
 
 def mix(z: np.uint64) -> np.uint64:
@@ -139,3 +121,24 @@ def ziggurat_tail(side: np.uint64) -> float:
         beyond, side = -math.log(1 - fraction(mix(side + STRIDE))) / TAIL_START, side + STRIDE + STRIDE
         if fraction(mix(side)) < bell(beyond):
             return TAIL_START + beyond
+
+
+def gamma_candidate(d: float, x: float, u: float) -> tuple[float, bool]:
+    """Marsaglia and Tsang's (2000), for the shape d + 1/3, and whether it surely passes their test.
+
+    The logarithm of its chance is at least -x⁴ / (108·d·min(1, root)), by the remainder of ln(1 + y) after three terms.
+    """
+    root = 1 + x / math.sqrt(9 * d)
+    return d * root * root * root, x * x * (x * x) < (1 - u) * 108 * d * min(root, 1.0)
+
+
+@seldom
+def gamma_in_doubt(d: float, x: float, bits: np.uint64) -> float:
+    """Make the test in full, and draw again until it passes, on a side stream that starts from these bits."""
+    side, u = bits, fraction(bits)
+    while True:
+        draw, is_sure = gamma_candidate(d, x, u)
+        if is_sure or (draw > 0 and u < math.exp(x * x / 2 + d - draw + d * math.log(draw / d))):
+            return draw
+        x, u = normal_from(mix(side + STRIDE)), fraction(mix(side + STRIDE + STRIDE))
+        side = side + STRIDE + STRIDE

@@ -21,6 +21,7 @@ from rltestbed.simulation.runfile import Columns
 from rltestbed.simulation.uncompiled import uncompiled
 
 BATCH_BYTES, MOST_BYTES = 2**22, 2**26
+LANES, MOST_ACTIONS = 16, 32
 SECONDS_BETWEEN_PAUSES = 2.0  # at the very most, as Ctrl-C is seen at a pause
 STREAMS = "agent_rng", "reward_rng", "world_rng"  # apart, so that agents are paired
 TOTALS = dict.fromkeys(("reward", "optimal", "total_reward", "total_optimal", "regret"), 0.0)
@@ -108,32 +109,38 @@ class LoopSimulation(Simulation):
         super().__init__(job, arena)
         problem, self.clock = self.setup.problem, np.ones(2, np.int64)
         facts = {name: shared(each) if np.ndim(each) else each for name, each in vars(problem).items()}
-        loops = {"problem": Records(type(problem), facts, frozen=True), "optimal_q": shared(arena.optimal_q)}
+        sizes = {"actions": facts.pop("actions"), "is_ragged": problem.is_ragged}
+        loops = {"problem": Records(type(problem), facts, constants=sizes, frozen=True), "optimal_q": shared(arena.optimal_q)}
         own = self.agent.first_memory(problem) | self.agent.loop_memory(problem)
         self.memory = Records(Memory, {"squared_error": 0.0} | own | loops)
         if self.agent.has_values():
             first_q = self.agent.q_tables(self.memory)[0]
             self.memory["squared_error"][:] = np.nansum(np.square(first_q - arena.optimal_q))
         self.packed = pack(self.agent, self.clock)
-        import os
-        many = self.protocol.runs >= 4 and problem.actions <= 32 and not self.agent.reads_clock
-        self.lanes = int(os.environ.get("X_LANES", 16)) if many and self.setup.compiled and not self.setup.plugin_files() else 1
 
     def batches(self) -> Iterator[Columns]:
         size = self.memory.nbytes + self.run.nbytes
-        size = max(BATCH_BYTES // size, min(MOST_BYTES // size, 8), 1)  # eight overlap their cache misses
-        count, size = self.protocol.runs, max(size // self.lanes, 1) * self.lanes
+        count, size = self.protocol.runs, max(BATCH_BYTES // size // LANES * LANES, min(MOST_BYTES // size, LANES), 1)
         borders = {min(each, count) for each in (0, self.protocol.record_runs, self.arena.watched_runs, count)}
         for start, end in pairwise(sorted(borders)):
             for first in range(start, end, size):
-                yield self._play(self.new_batch(first, min(size, end - first), self.lanes))
+                runs = min(size, end - first)
+                yield self._play(self.new_batch(first, runs, self._lanes(runs)))
+
+    def _lanes(self, runs: int) -> int:
+        """How many runs advance together. With many actions, vectors serve better along a row."""
+        setup = self.setup
+        if runs < 4 or setup.problem.actions > MOST_ACTIONS or self.agent.reads_clock:
+            return 1
+        import os
+        return int(os.environ.get("X_LANES", LANES)) if setup.compiled and not setup.plugin_files() else 1
 
     def _play(self, batch: Batch) -> Columns:
-        memories, files = self.memory.repeated(len(batch.runs), self.lanes), self.setup.plugin_files()
+        memories, files = self.memory.repeated(len(batch.runs), batch.runs.lanes), self.setup.plugin_files()
         parts = {"agent": self.packed, "world": self.arena.world, "runs": batch.runs, "memories": memories}
         kernel = bind(
             play,
-            Records(object, parts | {"points": self.points, "clock": self.clock}, constants={"lanes": self.lanes}),
+            Records(object, parts | {"points": self.points, "clock": self.clock}, constants={"lanes": batch.runs.lanes}),
             files,
             self.setup.compiled,
         )

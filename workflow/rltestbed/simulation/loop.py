@@ -38,6 +38,6 @@ def step(batch: Any, run: Any, memory: Any) -> None:
     state = world.begin_step(run)
     if agent.reads_clock:
         batch.clock[STEP], batch.clock[EPISODE] = run.steps + 1, run.episodes + 1
-    run.action = offered(agent.act(memory, state, run.agent_rng), memory.problem.action_counts[state])
+    run.action = offered(agent.act(memory, state, run.agent_rng), memory.problem.actions_in(state))
     world.step(run)
     agent.observe(memory, state, run.action, run.reward, run.next_state, run.ended, run.cut_off, run.agent_rng)

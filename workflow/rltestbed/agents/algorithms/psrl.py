@@ -57,7 +57,7 @@ class Psrl(Planner):
 
 def draw_model(memory: Memory, rng: Random) -> None:
     for s in range(memory.problem.states_per_stage):
-        for a in range(memory.problem.action_counts[s]):
+        for a in range(memory.problem.actions_in(s)):
             chances = memory.drawn_chances[s, a]
             for following in range(len(chances)):
                 chances[following] = rng.gamma(memory.weights[s, a, following])
@@ -74,7 +74,7 @@ def solve_backwards(memory: Memory) -> None:
     for stage in range(horizon - 1, -1, -1):
         first = stage * states
         for s in range(states):
-            for a in range(memory.problem.action_counts[s]):
+            for a in range(memory.problem.actions_in(s)):
                 later = 0.0
                 for following in range(states if stage < horizon - 1 else 0):
                     later += memory.drawn_chances[s, a, following] * memory.v[first + states + following]

@@ -39,7 +39,7 @@ class Ucbvi(Planner):
         for stage in range(horizon - 1, -1, -1):
             most, first = (horizon - stage) * memory.scale, stage * states
             for s in range(states):
-                for a in range(memory.problem.action_counts[s]):
+                for a in range(memory.problem.actions_in(s)):
                     n = memory.n[s, a]
                     if n:
                         later = total_next_value(memory, s, a, first + states) if stage < horizon - 1 else 0.0

@@ -5,7 +5,10 @@ import numpy as np
 from rltestbed.agents.algorithm import END, Memory, Problem
 from rltestbed.agents.learner import Learner, Transition
 from rltestbed.core.random import Random
+from rltestbed.core.records import Records
 from rltestbed.core.settings import Natural
+
+NEW = -1
 
 
 class DynaQ(Learner):
@@ -20,33 +23,39 @@ class DynaQ(Learner):
         return {"updates": 0.0}
 
     def memory(self, problem: Problem) -> dict[str, Any]:
-        pairs = problem.states, problem.actions
-        model = {"model_reward": np.zeros(pairs), "model_next": np.zeros(pairs, np.int32)}
-        states = {"visited": np.zeros(problem.states, np.int32), "visited_count": 0}
-        return model | states | {"tried": np.zeros(pairs, np.int32), "tried_count": np.zeros(problem.states, np.int32)}
+        """The model has a row for each state, in the order of their first visits, and in it the actions tried."""
+        outcome = {"state": 0, "action": 0, "next_state": 0, "reward": 0.0}
+        model = {"model": Records(object, outcome, problem.states * problem.actions), "rows": 0}
+        places = {"row_of": np.full(problem.states, NEW), "place_of": np.full((problem.states, problem.actions), NEW)}
+        return model | places | {"tried": np.zeros(problem.states)}
 
     def learn(self, agent: Any, memory: Memory, last: Transition, rng: Random) -> None:
-        state, action = last.state, last.action
-        remember(memory, state, action, last.reward, END if last.ended else last.next_state)
-        for planned in range(1 + self.planning_steps):  # first the real step
-            if planned:
-                state = memory.visited[rng.integers(memory.visited_count)]
-                action = memory.tried[state, rng.integers(memory.tried_count[state])]
-            reward, next_state = memory.model_reward[state, action], memory.model_next[state, action]
-            target = (
-                reward if next_state == END else reward + memory.problem.discount * memory.states[next_state].best()
-            )
-            agent.update(memory, state, action, target, reward)
+        replay(agent, memory, remember(memory, last))
+        for _ in range(self.planning_steps):
+            u = rng.random() * memory.rows  # its whole part picks a state, and its fraction an action
+            row = int(u)
+            replay(agent, memory, memory.model[row * memory.problem.actions + int((u - row) * memory.tried[row])])
 
     def updates_per_step(self, problem: Problem) -> float:
         return 1 + self.planning_steps
 
 
-def remember(memory: Memory, state: int, action: int, reward: float, next_state: int) -> None:
-    memory.model_reward[state, action], memory.model_next[state, action] = reward, next_state
-    if memory.states[state].updates[action] == 0:
-        if memory.tried_count[state] == 0:
-            memory.visited[memory.visited_count] = state
-            memory.visited_count += 1
-        memory.tried[state, memory.tried_count[state]] = action
-        memory.tried_count[state] += 1
+def replay(agent: Any, memory: Memory, outcome: Any) -> None:
+    later = memory.states[max(outcome.next_state, 0)].best()
+    target = outcome.reward + (0.0 if outcome.next_state == END else memory.problem.discount * later)
+    agent.update(memory, outcome.state, outcome.action, target, outcome.reward)
+
+
+def remember(memory: Memory, last: Transition) -> Any:
+    state, action = last.state, last.action
+    if memory.place_of[state, action] == NEW:
+        if memory.row_of[state] == NEW:
+            memory.row_of[state] = memory.rows
+            memory.rows += 1
+        row = memory.row_of[state]
+        memory.place_of[state, action] = place = row * memory.problem.actions + int(memory.tried[row])
+        memory.model[place].state, memory.model[place].action = state, action
+        memory.tried[row] += 1
+    outcome = memory.model[memory.place_of[state, action]]
+    outcome.next_state, outcome.reward = END if last.ended else last.next_state, last.reward
+    return outcome

@@ -23,4 +23,4 @@ def machine_code(function: FunctionType, layout: Layout) -> MachineCode:
     if os.environ.get("X_DUMP"): open("/tmp/k.ll", "w").write(text)
     module = llvm.parse_assembly(text)
     module.verify()
-    return MachineCode(optimise(module, {"kernel"}), "kernel", {}, reusable=True)
+    return MachineCode(optimise(module, {"kernel"}, thoroughly="transpose" not in code.module and not os.environ.get("X_LIGHT")), "kernel", {}, reusable=True)
