@@ -22,19 +22,19 @@ def fill(record, kind):
             out[i] = rng.beta(record.a, record.b) if kind == 3 else rng.gamma(record.a)
 
 
-def draws(kind, count, a=0.0, b=0.0, counter=1):
+def draws(kind, count, a=0.0, b=0.0, counter=1, users_files=()):
     rng, out = Records(random.Random, {"counter": np.uint64(counter)}), np.empty(count)
-    compiled(fill, Records(object, {"rng": rng, "out": out, "a": a, "b": b}), [])(kind)
+    compiled(fill, Records(object, {"rng": rng, "out": out, "a": a, "b": b}), list(users_files))(kind)
     return out
 
 
 def test_the_generator_is_splitmix64():
     published = [6457827717110365317, 3203168211198807973, 9817491932198370423, 4593380528125082431]  # seed 1234567
-    assert draws(2, 4, counter=1234567).tolist() == [(bits >> 11) / 2**53 for bits in published]
+    assert draws(2, 4, counter=1234567).tolist() == [(bits >> 12) / 2**52 for bits in published]
 
 
 def test_the_ziggurat_closes_at_the_peak():
-    area, top = random.WIDTHS[0] * random.bell(random.TAIL_START), random.WIDTHS[-2]
+    area, top = random.WIDTHS[0, 0] * random.bell(random.TAIL_START), random.WIDTHS[-1, 0]
     assert math.exp(-(top**2) / 2) + area / top == pytest.approx(1, abs=1e-12)
 
 
@@ -67,4 +67,4 @@ def test_a_beta_of_tiny_weights_is_never_nan():
 def test_an_impossible_shape_is_an_error(shape):
     for kind in 3, 4:
         with pytest.raises(ValueError, match="above 0"):
-            draws(kind, 1, shape, 1.0)
+            draws(kind, 1, shape, 1.0, users_files=[__file__])

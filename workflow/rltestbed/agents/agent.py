@@ -78,9 +78,10 @@ class Agent(Algorithm):
         """A `State`, with all that the rule and the learner keep in it."""
         first, most = self.estimator.initial_value, problem.actions
         ranked = most > FEW_ACTIONS and not self.plugin_files()  # users' code may change any estimate unannounced
-        fields: dict[str, Any] = {"t": 1} | ({"k": 0} if problem.is_ragged else {})
+        fields: dict[str, Any] = {"q": Row(first, most), "n": Row(0, most), "t": 1}
+        fields |= {"k": 0} if problem.is_ragged else {}
         fields |= {"leader": 0, "runner_up": math.inf} if ranked else {}
-        fields |= {name: Row(value, most) for name, value in {"q": first, "n": 0, "tally": 0, "score": 0}.items()}
+        fields |= {"tally": Row(0, most), "score": Row(0, most)}
         for part, name, value in self._own_fields(problem):
             if name in fields or name in State.__annotations__ or hasattr(State, name):
                 raise StudyError(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from rltestbed.agents.schedule import Schedule
-from rltestbed.core.plugins import file_of
+from rltestbed.core.plugins import files_of
 from rltestbed.core.random import Random
 from rltestbed.core.records import Records, check_size, is_numeric
 from rltestbed.core.settings import Component
@@ -161,7 +161,7 @@ class Algorithm(Component):
         return [type(self)]
 
     def plugin_files(self) -> list[str]:
-        return sorted({file for part in self.parts() if (file := file_of(part))})
+        return files_of(*self.parts())
 
     def is_checked(self) -> bool:
         """Whether it has a learner of the user's, which gets a test of its own."""

@@ -10,7 +10,7 @@ from rltestbed.api.arguments import plain
 from rltestbed.config.build import build_environment
 from rltestbed.config.components import known_components
 from rltestbed.core.errors import StudyError
-from rltestbed.core.plugins import blaming_plugins, file_of
+from rltestbed.core.plugins import blaming_plugins, files_of
 from rltestbed.core.settings import Count, Natural, Settings
 from rltestbed.environments.environment import Bandit, Environment, Mdp
 from rltestbed.simulation import mdp_world
@@ -63,7 +63,7 @@ class _OpenEnv(TabularEnv):
             fields = mdp_world.run_fields(world)
         else:
             assert isinstance(environment, Bandit)
-            self._arena, files = BanditArena(self._job, environment), list(filter(None, [file_of(type(environment))]))
+            self._arena, files = BanditArena(self._job, environment), files_of(type(environment))
             world, fields = self._arena.world, self._arena.run_fields
         self._runs = blank_run(fields).repeated(1)
         self._first = self._runs.data.copy()

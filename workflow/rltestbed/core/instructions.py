@@ -1,5 +1,6 @@
 """Plain functions that the compiler knows by name, and gives a form of its own."""
 
+import math
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TypeVar
@@ -49,4 +50,4 @@ def fraction(bits: np.uint64) -> float:
 
 def power_of_two(n: float) -> float:
     """2^n for a whole n from -1022 to 1023, and 0 for -1023. Compiled, it writes n into a number's exponent."""
-    return 2.0**n if n > -1023 else 0.0
+    return math.ldexp(1.0, int(n)) if n > -1023 else 0.0

@@ -14,6 +14,8 @@ from rltestbed.core.limits import check_limit
 from rltestbed.core.plugins import code_of, file_of
 from rltestbed.core.settings import Settings
 
+CACHE_LINE = 64  # bytes
+
 
 class Row(NamedTuple):
     """Numbers stored within a record. Their count is known when compiling, so that loops over them unroll."""
@@ -135,7 +137,9 @@ class Records:
 
 
 def _tiled(array: np.ndarray, times: int) -> np.ndarray:
-    result = np.empty((times, *array.shape), array.dtype)
+    room = np.empty(times * array.nbytes + CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % CACHE_LINE
+    result = np.ndarray((times, *array.shape), array.dtype, room, start)
     result[:] = array
     return result.reshape(times * len(array), *array.shape[1:])
 
@@ -199,5 +203,7 @@ def pack(settings: Settings, clock: np.ndarray | None = None, **more: Any) -> Re
         elif isinstance(value, Settings):
             fields[name] = pack(value, clock)
         elif is_numeric(value):
-            fields[name] = value if name == "clock" else shared(np.asarray(value)) if np.ndim(value) else np.asarray(value)
+            fields[name] = (
+                value if name == "clock" else shared(np.asarray(value)) if np.ndim(value) else np.asarray(value)
+            )
     return Records(owner, fields, constants=constants, frozen=True)

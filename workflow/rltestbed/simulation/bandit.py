@@ -50,7 +50,9 @@ class BanditArena(Arena):
         self.bandit, self.walks, arms = bandit, {walk.first: walk for walk in bandit.walks()}, bandit.estimates()
         self.problems = np.random.Generator(np.random.PCG64([job.seed, 1]))
         settings = {"bandit": pack(bandit, changes=None, **bandit.arrays()), "drift": float(self.walks[1].drift)}
-        self.world = Records(BanditWorld, settings, constants={"episodic": False, "drifts": bool(settings["drift"])}, frozen=True)
+        self.world = Records(
+            BanditWorld, settings, constants={"episodic": False, "drifts": bool(settings["drift"])}, frozen=True
+        )
         self.run_fields = {"best_mean": 0.0, "means": Row(0, arms), "pulls": Row(0, arms)}
         self.optimal_q = np.full((1, arms), np.nan)
         warmup = self.agent.warmup_pulls * arms if isinstance(self.agent, Agent) else 0

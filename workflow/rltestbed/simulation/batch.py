@@ -110,7 +110,10 @@ class LoopSimulation(Simulation):
         problem, self.clock = self.setup.problem, np.ones(2, np.int64)
         facts = {name: shared(each) if np.ndim(each) else each for name, each in vars(problem).items()}
         sizes = {"actions": facts.pop("actions"), "is_ragged": problem.is_ragged}
-        loops = {"problem": Records(type(problem), facts, constants=sizes, frozen=True), "optimal_q": shared(arena.optimal_q)}
+        loops = {
+            "problem": Records(type(problem), facts, constants=sizes, frozen=True),
+            "optimal_q": shared(arena.optimal_q),
+        }
         own = self.agent.first_memory(problem) | self.agent.loop_memory(problem)
         self.memory = Records(Memory, {"squared_error": 0.0} | own | loops)
         if self.agent.has_values():
@@ -133,6 +136,7 @@ class LoopSimulation(Simulation):
         if runs < 4 or setup.problem.actions > MOST_ACTIONS or self.agent.reads_clock:
             return 1
         import os
+
         return int(os.environ.get("X_LANES", LANES)) if setup.compiled and not setup.plugin_files() else 1
 
     def _play(self, batch: Batch) -> Columns:
@@ -140,7 +144,9 @@ class LoopSimulation(Simulation):
         parts = {"agent": self.packed, "world": self.arena.world, "runs": batch.runs, "memories": memories}
         kernel = bind(
             play,
-            Records(object, parts | {"points": self.points, "clock": self.clock}, constants={"lanes": batch.runs.lanes}),
+            Records(
+                object, parts | {"points": self.points, "clock": self.clock}, constants={"lanes": batch.runs.lanes}
+            ),
             files,
             self.setup.compiled,
         )

@@ -9,7 +9,7 @@ from rltestbed.agents.function import FunctionAgent
 from rltestbed.agents.schedule import Schedule
 from rltestbed.core.digests import digest
 from rltestbed.core.identity import identity_of
-from rltestbed.core.plugins import file_of
+from rltestbed.core.plugins import files_of
 from rltestbed.core.records import Records
 from rltestbed.core.values import Values
 from rltestbed.environments.environment import Bandit, Environment, Mdp
@@ -68,8 +68,7 @@ class Setup:
 
     def plugin_files(self) -> list[str]:
         """The users' files whose code runs in this setup's jobs."""
-        classes = [*self.agent.parts(), *map(type, self.parts)]
-        return sorted({file for part in classes if (file := file_of(part))})
+        return files_of(*self.agent.parts(), *map(type, self.parts))
 
     def agent_settings(self) -> dict[str, Any]:
         settings = self.agent.settings()

@@ -35,7 +35,9 @@ class MdpWorld:
         """The state in which the run has to choose."""
         run.state = run.next_state
         if run.ended | run.cut_off:
-            run.state = run.next_state = self.draw(len(self.outcomes) - self.starts, self.starts, self.start_halvings, run.world_rng).to
+            run.state = run.next_state = self.draw(
+                len(self.outcomes) - self.starts, self.starts, self.start_halvings, run.world_rng
+            ).to
             run.episode_steps, run.ended, run.cut_off = 0, False, False
         return run.state
 
@@ -56,7 +58,7 @@ class MdpWorld:
         self.keep_score(run, pair)
 
     def draw(self, first: int, count: int, halvings: int, rng: Random) -> Any:
-        """One of `count` outcomes, by bisection. All pairs take as many halvings, so that no branch depends on chance."""
+        """One of `count` outcomes, by bisection. All pairs halve as often, so that no branch depends on chance."""
         if halvings:
             chance = np.int64(rng.bits() >> np.uint64(2))
             for _ in range(halvings):
@@ -127,7 +129,9 @@ def lay_out(table: Table, horizon: int) -> tuple[Records, Records]:
     starts, offered = np.flatnonzero(table.start), table.offered.ravel()
     pairs = Records(object, {"first": 0, "count": 0, "is_optimal": 0.0, "gap": 0.0}, len(offered), frozen=True)
     pairs["first"][offered], pairs["count"][offered] = table.first_outcome[:-1], np.diff(table.first_outcome)
-    outcomes = Records(object, {"to": 0, "reward": 0.0, "chance_before": 0, "noise": 0.0}, len(starts) + len(table.to), frozen=True)
+    outcomes = Records(
+        object, {"to": 0, "reward": 0.0, "chance_before": 0, "noise": 0.0}, len(starts) + len(table.to), frozen=True
+    )
     outcomes["chance_before"][:] = CERTAIN * np.concatenate(
         [
             _chances_before(table.probability, table.first_outcome),
@@ -148,7 +152,9 @@ def _chances_before(chances: np.ndarray, firsts: np.ndarray) -> np.ndarray:
     return before
 
 
-def world_of(table: Table, protocol: Protocol, pairs: Records, outcomes: Records, known_pairs: int, counts_visits: bool) -> Records:
+def world_of(
+    table: Table, protocol: Protocol, pairs: Records, outcomes: Records, known_pairs: int, counts_visits: bool
+) -> Records:
     fields = {
         "pairs": pairs,
         "outcomes": outcomes,
@@ -162,7 +168,9 @@ def world_of(table: Table, protocol: Protocol, pairs: Records, outcomes: Records
     constants = {
         "episodic": protocol.episodic,
         "counts_visits": counts_visits,
-        "evenly": counts[0].item() if table.offered.all() and counts.min() == counts.max() and not protocol.horizon else 0,
+        "evenly": counts[0].item()
+        if table.offered.all() and counts.min() == counts.max() and not protocol.horizon
+        else 0,
         "noisy": bool(table.noise.any()),
         "actions": table.offered.shape[1],
         "start_halvings": (fields["starts"] - 1).bit_length(),

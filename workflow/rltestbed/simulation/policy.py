@@ -6,7 +6,7 @@ import numpy as np
 
 from rltestbed.agents.agent import Agent
 from rltestbed.core.choice import check_weights
-from rltestbed.core.plugins import file_of
+from rltestbed.core.plugins import files_of
 from rltestbed.core.records import Records, pack
 from rltestbed.environments.table import Table
 from rltestbed.simulation.batch import bind, blamed
@@ -23,7 +23,7 @@ def rule_policy(agent: Agent, table: Table, q: np.ndarray, compiled: bool = True
     states["q"][table.offered] = q
     states["t"][:], states["n"][:] = LONG_RUN * table.action_counts, LONG_RUN
     record = Records(object, {"states": states, "rule": pack(agent.rule, np.full(2, LONG_RUN))})
-    files = list(filter(None, [file_of(type(agent.rule))]))
+    files = files_of(type(agent.rule))
     try:
         bind(_score_states, record, files, compiled and len(q) > QUICKER_UNCOMPILED)()
     except Exception as error:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from rltestbed.core.errors import StudyError
+from rltestbed.core.errors import unrepeatable
 from rltestbed.core.instructions import CHECKING
 from rltestbed.core.misuse import missing, returns_nothing, why_not_assignable
 from rltestbed.core.records import Field, Layout, Records
@@ -29,8 +29,7 @@ def uncompiled(function: Callable, record: Records, users_files: list[str]) -> C
         finally:
             CHECKING.reset(token)
         if _global_generators() != before:
-            cure = "Draw from `rng`, not from np.random or random."
-            raise StudyError(f"{' or '.join(users_files)}: a run does not repeat. {cure}")
+            raise unrepeatable(users_files)
 
     return kernel
 

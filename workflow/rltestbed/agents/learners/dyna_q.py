@@ -30,11 +30,11 @@ class DynaQ(Learner):
         return model | places | {"tried": np.zeros(problem.states)}
 
     def learn(self, agent: Any, memory: Memory, last: Transition, rng: Random) -> None:
-        replay(agent, memory, remember(memory, last))
+        place = remember(memory, last)  # the real step comes first
         for _ in range(self.planning_steps):
-            u = rng.random() * memory.rows  # its whole part picks a state, and its fraction an action
-            row = int(u)
-            replay(agent, memory, memory.model[row * memory.problem.actions + int((u - row) * memory.tried[row])])
+            outcome, place = memory.model[place], drawn_place(memory, rng)
+            replay(agent, memory, outcome)
+        replay(agent, memory, memory.model[place])
 
     def updates_per_step(self, problem: Problem) -> float:
         return 1 + self.planning_steps
@@ -46,7 +46,13 @@ def replay(agent: Any, memory: Memory, outcome: Any) -> None:
     agent.update(memory, outcome.state, outcome.action, target, outcome.reward)
 
 
-def remember(memory: Memory, last: Transition) -> Any:
+def drawn_place(memory: Memory, rng: Random) -> int:
+    u = rng.random() * memory.rows  # its whole part picks a state, and its fraction an action
+    row = int(u)
+    return row * memory.problem.actions + int((u - row) * memory.tried[row])
+
+
+def remember(memory: Memory, last: Transition) -> int:
     state, action = last.state, last.action
     if memory.place_of[state, action] == NEW:
         if memory.row_of[state] == NEW:
@@ -58,4 +64,4 @@ def remember(memory: Memory, last: Transition) -> Any:
         memory.tried[row] += 1
     outcome = memory.model[memory.place_of[state, action]]
     outcome.next_state, outcome.reward = END if last.ended else last.next_state, last.reward
-    return outcome
+    return memory.place_of[state, action]

@@ -1,9 +1,10 @@
 """Branches and loops. Where lanes disagree, both ways are taken, each under a mask, and the results are blended."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 from rltestbed.compiler.built_in.arithmetic import (
@@ -21,8 +22,8 @@ from rltestbed.compiler.built_in.arithmetic import (
 from rltestbed.compiler.built_in.code import Block, Code, Number
 from rltestbed.compiler.built_in.memory import Place
 from rltestbed.compiler.built_in.objects import Array, Record
-import operator, os
-WORTH_SKIPPING = int(os.environ.get("X_SKIP", 40))  # instructions. A jump over fewer would cost more, when mispredicted, than it saves
+
+WORTH_SKIPPING = 40  # instructions. A jump over fewer would cost more, when mispredicted, than it saves
 RESULT = "<result>"
 Variables = dict[str, Any]
 
@@ -82,7 +83,9 @@ def _like(model: tuple, items: list) -> tuple:
 
 def _join(code: Code, start: Block, a: Variables, a_end: Block, b: Variables, b_end: Block) -> Variables:
     joined = code.begin(start)
-    joined.loaded = {place: x for place, x in start.loaded.items() if a_end.loaded.get(place) is x is b_end.loaded.get(place)}
+    joined.loaded = {
+        place: x for place, x in start.loaded.items() if a_end.loaded.get(place) is x is b_end.loaded.get(place)
+    }
 
     def phi(x: Any, y: Any) -> Number:
         kind, lanes = widest(x, y)
@@ -113,7 +116,7 @@ def _merged(code: Code, a: Variables, b: Variables, blend: Callable) -> Variable
 
     def merge_places(p: Place, q: Place) -> Place:
         assert p.base == q.base, "a variable must keep to the parts of one array or record"
-        path = tuple(commonprefix([p.path, q.path]))
+        path = tuple(a for a, _ in takewhile(lambda names: names[0] == names[1], zip(p.path, q.path, strict=False)))
         offset = apply(code, operator.add, merge(p.offset, q.offset), merge(p.shift, q.shift))
         return replace(p, path=path, offset=offset, shift=0, room=0)
 

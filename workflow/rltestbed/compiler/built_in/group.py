@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from rltestbed.compiler.built_in.code import Block, Code, Number
 from rltestbed.compiler.built_in.memory import Place
-from rltestbed.core.instructions import SCRATCH
 
 TRANSPOSE = """define void @transpose(ptr %to, ptr %from, i64 %rows, i64 %columns) noinline {
 entry:

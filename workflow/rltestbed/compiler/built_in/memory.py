@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rltestbed.compiler.built_in.arithmetic import apply, both, cast, lane_numbers, lanes_of, select
+from rltestbed.compiler.built_in.arithmetic import apply, cast, lane_numbers, lanes_of, select
 from rltestbed.compiler.built_in.code import Code, Number, vector
 
 STORED = {"f8": "double", "i8": "i64", "u8": "i64", "i4": "i32", "b1": "i8"}
@@ -95,22 +95,13 @@ def _by_lane(code: Code, x: Any) -> list[str]:
     x = cast(code, x, int)
     if x.lanes == 1:
         return [x.name]
-    if VIA_STACK:
-        if (key := f"lanes {x}") not in code.block.known:
-            slot = code.slot(x.type)
-            code.effect(f"store volatile {x}, ptr {slot}")
-            code.block.known[key] = [code.fresh(f"load volatile i64, ptr {code.pure(f'getelementptr i64, ptr {slot}, i64 {lane}')}") for lane in range(x.lanes)]
-        return code.block.known[key]
     return [code.pure(f"extractelement {x}, i64 {lane}") for lane in range(x.lanes)]
 
-import os
-VIA_STACK = int(os.environ.get("X_STACK", 0))
-PAIRS = int(os.environ.get("X_PAIRS", 1))
 
 def _read(code: Code, place: Place, dtype: np.dtype) -> str:
     item, lanes = STORED[dtype.str[1:]], _lanes_at(code, place)
     whole, first = vector(item, lanes), place.shift & ~8
-    if lanes_of(place.offset) > 1 and dtype.itemsize == 8 and first + 16 <= place.room and not place.interleaved and (PAIRS == 2 or (PAIRS and place.constant)):
+    if lanes_of(place.offset) > 1 and dtype.itemsize == 8 and first + 16 <= place.room and not place.interleaved:
         half = _with_neighbours(code, replace(place, shift=first))[place.shift > first]
         return code.pure(f"bitcast <{lanes} x double> {half} to {whole}")
     pointers, note = _pointers(code, place, dtype), ", !invariant.load !{}" * place.constant

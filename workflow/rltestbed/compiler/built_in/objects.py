@@ -16,8 +16,8 @@ from rltestbed.compiler.built_in.group import Group
 from rltestbed.compiler.built_in.memory import Place, load, pointer_at, store
 from rltestbed.core.instructions import SCRATCH
 from rltestbed.core.records import Field, Layout
-import os
-SHORT_ROW = int(os.environ.get("X_SHORT", 4))  # to pick from which it is quicker to look at every number
+
+SHORT_ROW = 4  # to pick from which it is quicker to look at every number
 WORD = np.dtype(np.int64)
 
 

@@ -18,8 +18,7 @@ from rltestbed.core.instructions import SELDOM_CALLED, together
 
 LIVE, RETURNED, COUNTER = "<live>", "<returned>", "<counter>"  # live is neither returned nor broken out of a loop
 GOING_ON = {LIVE: True, RETURNED: False}
-import os
-MOST_TURNS, MOST_INSTRUCTIONS = 16, int(os.environ.get("X_UNROLL", 400))  # of a loop that is written out turn by turn
+MOST_TURNS, MOST_INSTRUCTIONS = 16, 400  # of a loop that is written out turn by turn
 Step = Callable[[], None]
 
 
@@ -174,7 +173,9 @@ class Call(Expressions):
             group = Group(variables[COUNTER], code.block)
             code.lanes, first = lanes, code.begin(code.block, remembers=False)
             if lanes > 1:
-                code.wanted = apply(code, operator.lt, apply(code, operator.add, group.first, lane_numbers(lanes)), runs)
+                code.wanted = apply(
+                    code, operator.lt, apply(code, operator.add, group.first, lane_numbers(lanes)), runs
+                )
             self.after(partial(self.block, node.body), before | {name: group})
             group.before.lines.append(f"br label %{first.label}")
             group.put_back(code)

@@ -19,8 +19,8 @@ def machine_code(function: FunctionType, layout: Layout) -> MachineCode:
     code.effect("ret i32 0")
     parameters = ", ".join(["ptr %result", "ptr %exception", "ptr %record", *map(str, numbers)])
     text = "\n".join([*code.module.values(), code.text(f"i32 @kernel({parameters})")])
-    import os
-    if os.environ.get("X_DUMP"): open("/tmp/k.ll", "w").write(text)
     module = llvm.parse_assembly(text)
     module.verify()
-    return MachineCode(optimise(module, {"kernel"}, thoroughly="transpose" not in code.module and not os.environ.get("X_LIGHT")), "kernel", {}, reusable=True)
+    return MachineCode(
+        optimise(module, {"kernel"}, thoroughly="transpose" not in code.module), "kernel", {}, reusable=True
+    )

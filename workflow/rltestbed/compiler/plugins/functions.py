@@ -18,9 +18,8 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.errors import TypingError
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate
-from numba.extending import lower_builtin
+from numba.extending import lower_builtin, type_callable
 
-from rltestbed.compiler.plugins.intrinsics import COMPILED_FORMS
 from rltestbed.core.digests import PACKAGE
 from rltestbed.core.instructions import SELDOM_CALLED, checking
 from rltestbed.core.misuse import why_not_assignable
@@ -28,7 +27,10 @@ from rltestbed.core.plugins import is_users_file
 from rltestbed.core.records import Layout
 
 KERNEL: ContextVar[Layout] = ContextVar("kernel")  # that is being compiled
-_compilable: set[Callable] = set(COMPILED_FORMS)
+_compilable: set[Callable] = {checking}
+
+type_callable(checking)(lambda context: lambda: types.boolean)
+lower_builtin(checking)(lambda context, builder, signature, args: context.get_constant(types.boolean, True))
 
 
 class Fragment(JITCodeLibrary):
@@ -58,15 +60,15 @@ def linked(library: Fragment) -> Any:
 def translated(function: FunctionType, args: tuple) -> Any:
     # Translation freezes a function's globals, so a user's is not shared with a later kernel.
     kernel = KERNEL.get() if is_users_file(function.__code__.co_filename) else None
-    return _translate(function, args, checking(), kernel)
+    return _translate(function, args, kernel)
 
 
 @cache
-def _translate(function: FunctionType, args: tuple, checked: bool, kernel: Layout | None) -> Any:
+def _translate(function: FunctionType, args: tuple, kernel: Layout | None) -> Any:
     make_compilable(function)
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    flags.error_model, flags.boundscheck = "numpy", checked
+    flags.error_model, flags.boundscheck = "numpy", True
     flags.forceinline = function not in SELDOM_CALLED
     flags.nrt = is_users_file(function.__code__.co_filename)  # only users' code makes arrays
     typing, target = cpu_target.typing_context, cpu_target.target_context

@@ -6,6 +6,7 @@ every call is inlined.
 
 import inspect
 import itertools
+import operator
 from functools import cache
 from types import FunctionType
 from typing import Any
@@ -17,12 +18,10 @@ from numba.core.errors import TypingError
 from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import register_model
+from numba.extending import register_model, type_callable
 from numba.np.arrayobj import make_array, populate_array
 
 from rltestbed.compiler.plugins.functions import emit_call, function_type, make_compilable, signature_of
-from rltestbed.compiler.plugins.views import View, load, make_view, store
-from rltestbed.core.instructions import checking
 from rltestbed.core.misuse import missing, returns_nothing, why_not_assignable
 from rltestbed.core.records import Field, Layout
 
@@ -32,8 +31,8 @@ _numbers = itertools.count()
 class Struct(types.Type):
     """A record, by its address. If it has a field `k`, its rows appear cut to that length."""
 
-    def __init__(self, layout: Layout, checked: bool) -> None:
-        self.layout, self.checked, self.size = layout, checked, layout.dtype.itemsize
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
         self.fields, self.constants = {field.name: field for field in layout.fields}, dict(layout.constants)
         super().__init__(f"{layout.owner.__name__}#{next(_numbers)}")
 
@@ -41,23 +40,43 @@ class Struct(types.Type):
         return str, (self.name,)  # Numba pickles types into error messages
 
     def type_of(self, field: Field) -> types.Type:
-        item = _struct(field.item, self.checked) if isinstance(field.item, Layout) else from_dtype(field.item)
+        item = struct_of(field.item) if isinstance(field.item, Layout) else from_dtype(field.item)
         if field.kind in ("number", "record"):
             return item
-        ndim = 1 if field.kind == "row" else field.size
-        if self.checked and not isinstance(item, Struct):
-            return types.Array(item, ndim, "C", readonly=self.layout.frozen)
-        return View(item, ndim)
+        if isinstance(item, Struct):
+            return Structs(item)
+        return types.Array(item, 1 if field.kind == "row" else field.size, "C", readonly=self.layout.frozen)
 
 
-_struct = cache(Struct)
+class Structs(types.Type):
+    """An array of records, by the address of the field that has its start and its length."""
+
+    def __init__(self, item: Struct) -> None:
+        self.item = item
+        super().__init__(f"{item.name}[]")
 
 
-def struct_of(layout: Layout) -> Struct:
-    return _struct(layout, checking())
-
-
+struct_of = cache(Struct)
 register_model(Struct)(models.OpaqueModel)
+register_model(Structs)(models.OpaqueModel)
+type_callable(len)(lambda context: lambda array: types.intp if isinstance(array, Structs) else None)
+type_callable(operator.getitem)(lambda context: lambda array, i: array.item if isinstance(array, Structs) else None)
+
+
+@lower_builtin(len, Structs)
+def _length(context: Any, builder: Any, signature: Any, args: tuple) -> Any:
+    return _load(context, builder, types.intp, builder.gep(args[0], [cgutils.intp_t(8)]))
+
+
+@lower_builtin(operator.getitem, Structs, types.Integer)
+def _item(context: Any, builder: Any, signature: Any, args: tuple) -> Any:
+    index = context.cast(builder, args[1], signature.args[1], types.intp)
+    offset = builder.mul(index, cgutils.intp_t(signature.return_type.layout.dtype.itemsize))
+    return builder.gep(_load(context, builder, types.voidptr, args[0]), [offset], inbounds=True)
+
+
+def _load(context: Any, builder: Any, kind: types.Type, address: Any) -> Any:
+    return context.unpack_value(builder, kind, builder.bitcast(address, context.get_data_type(kind).as_pointer()))
 
 
 @infer_getattr
@@ -89,20 +108,18 @@ def _get(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> A
     if name not in struct.fields:  # a static method, which its type already names
         return context.get_dummy_value()
     field, address = struct.fields[name], _address(builder, struct, value, name)
-    kind, tag = struct.type_of(field), f"{struct.name}.{name}"
-    if field.kind == "record":
+    kind = struct.type_of(field)
+    if isinstance(kind, Struct | Structs):
         return address
     if field.kind == "number":
-        return load(context, builder, kind, address, tag)
+        return _load(context, builder, kind, address)
     if field.kind == "row":
         shape = [_get(context, builder, struct, value, "k") if "k" in struct.fields else cgutils.intp_t(field.size)]
     else:
         axes = [_address(builder, struct, value, name, 1 + axis) for axis in range(field.size)]
-        shape = [load(context, builder, types.intp, axis, tag) for axis in axes]
-        address = load(context, builder, types.voidptr, address, tag)
-    return (
-        make_view(builder, address, shape) if isinstance(kind, View) else _array(context, builder, kind, address, shape)
-    )
+        shape = [_load(context, builder, types.intp, axis) for axis in axes]
+        address = _load(context, builder, types.voidptr, address)
+    return _array(context, builder, kind, address, shape)
 
 
 def _array(context: Any, builder: Any, kind: types.Array, address: Any, shape: list) -> Any:
@@ -123,7 +140,8 @@ def _set(context: Any, builder: Any, signature: Any, args: tuple, name: str) -> 
         raise TypingError(reason)
     kind = struct.type_of(struct.fields[name])
     value = context.cast(builder, args[1], given, kind)
-    store(context, builder, kind, value, _address(builder, struct, args[0], name), f"{struct.name}.{name}")
+    address = builder.bitcast(_address(builder, struct, args[0], name), context.get_data_type(kind).as_pointer())
+    context.pack_value(builder, kind, value, address)
 
 
 @cache
