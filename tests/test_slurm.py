@@ -88,5 +88,5 @@ def test_a_slurm_that_forgets_ended_jobs_while_the_study_is_edited(tmp_path):
         completed = Path(cluster, "completed").read_text()
     assert completed.count("JobState=COMPLETED") == 2  # the two short jobs went as one
     assert "half edited" in (tmp_path / "config.yaml").read_text()
-    for name, tables in rltestbed.load(project.results).items():
+    for name, tables in rltestbed.load(project.results, allow_outdated=True).items():
         pd.testing.assert_frame_equal(tables.runs, rltestbed.simulate(**experiments[name], **shared).runs)

@@ -151,7 +151,7 @@ def test_monte_carlo_that_has_yet_to_finish_an_episode_is_not_flagged():
 def test_dyna_q_is_said_to_be_biased_on_a_stochastic_problem_only():
     gamble = mdp({"s": {a: [{"to": "s", "noise": 3}] for a in "ab"}})
     agents = {"a": q_learning(0.5, learner="dyna_q", planning_steps=5)}
-    biased, sound = (results_of(problem, agents, steps=2000, discount=0.5) for problem in (gamble, LOOP))
+    biased, sound = (results_of(problem, agents, runs=400, steps=2000, discount=0.5) for problem in (gamble, LOOP))
     assert set(biased.tables.q_values.reason) == {"biased model"}
     assert "model of last outcomes is biased" in checks.summary(biased)
     assert checks.summary(sound) == "All 2 Q-values match their exact limits."
