@@ -1,12 +1,13 @@
 """A setting that is constant, or that changes with a count n."""
 
+import math
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rltestbed.core.errors import StudyError
-from rltestbed.core.instructions import seldom
+from rltestbed.core.exponential import exp, log
 from rltestbed.core.settings import NonNegative, Settings, Whole, canonical
 
 UNITS = "step", "episode", "visit"
@@ -50,14 +51,29 @@ class Schedule(Settings):
         """Its value at the nth visit, or at the present step or episode if it counts those."""
         if not self.varies:
             return self.start
-        return self.value(1.0 * (n if self.unit == VISIT else self.clock[self.unit]))
+        return self.value(1.0 * (n if self.is_by_visit else self.clock[self.unit]))
 
-    @seldom
     def value(self, n: float) -> float:
-        if self.span:
+        if self.is_linear:
             return self.start + (self.end - self.start) * (n - 1) / self.span if n <= self.span else self.end
-        value = self.start / n**self.power if self.power else self.start * self.decay ** (n - 1)
-        return value if value > self.end else self.end
+        exponent = -self.power * log(n) if self.is_power else (n - 1) * self.log_decay
+        return max(self.end, self.start * exp(exponent))
+
+    @property
+    def is_by_visit(self) -> bool:
+        return self.per == "visit"
+
+    @property
+    def is_linear(self) -> bool:
+        return bool(self.over)
+
+    @property
+    def is_power(self) -> bool:
+        return self.power > 0
+
+    @property
+    def log_decay(self) -> float:
+        return math.log(self.decay)
 
     @property
     def span(self) -> int:
