@@ -2,11 +2,14 @@
 
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from rltestbed.agents.algorithm import Memory, Problem
 from rltestbed.agents.estimator import Estimator
 from rltestbed.agents.rule import Rule
 from rltestbed.agents.state import State
 from rltestbed.core.random import Random
+from rltestbed.core.records import Records
 from rltestbed.core.settings import Component
 
 
@@ -70,8 +73,11 @@ class Learner(Component):
     def catch_up(self, agent: Any, memory: Memory, state: int) -> None:
         """Make any updates that it has put off, as this state's estimates are about to be read."""
 
-    def catch_up_everywhere(self, agent: Any, memory: Memory) -> None:
-        """The same for the whole table."""
+    def add_put_off_updates(self, q: np.ndarray, memories: Records) -> None:
+        """The same for a copy of the runs' tables, in plain Python."""
+
+    def after_change(self, memory: Memory, state: int, action: int, change: float) -> None:
+        """Called when an estimate has changed, other than by catching up."""
 
     def updates_per_step(self, problem: Problem) -> float:
         return 1

@@ -25,6 +25,7 @@ class MdpAgent(Agent):
     def act(self, memory: Memory, state: int, rng: Random) -> int:
         if self.learner.draws_next_action and memory.next_action != NOT_DRAWN:
             return memory.next_action
+        self.learner.catch_up(self, memory, state)
         return self.choose(memory.states[state], rng)
 
     def observe(
@@ -52,16 +53,14 @@ class MdpAgent(Agent):
         self.note_strays(memory, next_state)
 
     def q_tables(self, memories: Records) -> np.ndarray:
-        return _tables(memories, "q")
+        self.learner.add_put_off_updates(q := _tables(memories, "q"), memories)
+        return q
 
     def counts_visits(self) -> bool:
         return not self.plugin_files()
 
     def visits(self, memories: Records) -> np.ndarray:
         return _tables(memories, "n").astype(np.int64)
-
-    def report(self, memory: Memory) -> None:
-        self.learner.catch_up_everywhere(self, memory)
 
     def update(self, memory: Memory, state: int, action: int, target: float, reward: float) -> None:
         """Move one estimate towards a target, for a learner that counts its own `updates`."""
@@ -80,15 +79,29 @@ class MdpAgent(Agent):
         if checking():
             self.note_strays(memory, state)
         else:
-            memory.note_change(state, action, old, row.q[action])
+            self.note_change(memory, state, action, old)
+
+    def caught_up(self, memory: Memory, state: int, action: int, change: float) -> None:
+        """The same for an update that the learner had put off, and has already counted in the distance from Q*."""
+        row = memory.states[state]
+        row.note_change(action)
+        self.rule.after_update(row, action, 0.0)
+        if checking():
+            memory.noted_q[state, action] += change
+
+    def note_change(self, memory: Memory, state: int, action: int, old: float) -> None:
+        new = memory.states[state].q[action]
+        memory.note_change(state, action, old, new)
+        self.learner.after_change(memory, state, action, new - old)
 
     def note_strays(self, memory: Memory, state: int) -> None:
         """A rule or learner of the user's may change any estimate of a state that it is given."""
         if checking():
+            self.learner.catch_up(self, memory, state)
             q, noted = memory.states[state].q, memory.noted_q[state]
             for a in range(len(q)):
                 if q[a] != noted[a]:
-                    memory.note_change(state, a, noted[a], q[a])
+                    self.note_change(memory, state, a, noted[a])
                     noted[a] = q[a]
 
 

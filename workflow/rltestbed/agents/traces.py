@@ -1,7 +1,10 @@
-"""Eligibility traces at a cost that does not grow with their number (Wiering and Schmidhuber, 1998).
+"""Eligibility traces at a cost that does not grow with their number, after Wiering and Schmidhuber (1998).
 
 All traces fade alike, so they are stored relative to one factor, `fading`. Errors go into one sum, and reach a state's
-estimates only when those are next read.
+estimates only when those are next read. Before the factor gets too small, a new *period* starts the two afresh.
+
+The curve of `q_error` needs Σ (Q - Q*)² at any time. That follows from two more sums over all pairs, with z the trace:
+`overlap` is Σ (Q - Q*)·z, and `trace_squares` is Σ z².
 """
 
 from typing import Any
@@ -9,65 +12,117 @@ from typing import Any
 import numpy as np
 
 from rltestbed.agents.algorithm import Memory, Problem
+from rltestbed.core.records import Records
 
 LEAST_FADING = 1e-4  # below this, new errors would lose digits in the sum
 
 
+class Period:
+    error_sum: float  # at its end
+    later_sum: float  # of the periods that have ended since, on its own scale
+    faded: float  # from its start to that of the present period
+
+
+class Mark:
+    """When a state's estimates were last brought up to date."""
+
+    period: int
+    error_sum: float
+
+
 def no_traces(problem: Problem) -> dict[str, Any]:
-    listed = {
-        "traced": np.zeros(problem.states, np.int32),
-        "traced_count": 0,
-        "is_traced": np.zeros(problem.states, bool),
-    }
-    sums = {"fading": 1.0, "error_sum": 0.0, "sum_applied": np.zeros(problem.states)}
-    return listed | sums | {"reward_scale": max(problem.highest_reward, -problem.lowest_reward) or 1.0}
+    periods = Records(Period, {"later_sum": 0.0, "faded": 1.0, "error_sum": 0.0}, problem.states + 100)
+    marks = Records(Mark, {"period": 0, "error_sum": 0.0}, problem.states)
+    sums = {"fading": 1.0, "error_sum": 0.0, "overlap": 0.0, "trace_squares": 0.0}
+    scale = max(problem.highest_reward, -problem.lowest_reward) or 1.0
+    return {"periods": periods, "marks": marks, "period": 0, "oldest_period": 0, "reward_scale": scale} | sums
 
 
 def trace_of(memory: Memory, state: int, action: int) -> float:
+    """The state must be up to date, here and in the next two functions."""
     return memory.states[state].trace[action] * memory.fading
 
 
 def set_trace(memory: Memory, state: int, action: int, value: float) -> None:
-    """The state must be up to date."""
-    memory.states[state].trace[action] = value / memory.fading
-    if not memory.is_traced[state]:
-        memory.traced[memory.traced_count], memory.is_traced[state] = state, True
-        memory.traced_count += 1
+    row, old = memory.states[state], trace_of(memory, state, action)
+    row.trace[action] = value / memory.fading
+    memory.overlap += (row.q[action] - memory.optimal_q[state, action]) * (value - old)
+    memory.trace_squares += value * value - old * old
+
+
+def note_other_change(memory: Memory, state: int, action: int, change: float) -> None:
+    memory.overlap += change * trace_of(memory, state, action)
 
 
 def add_along_traces(memory: Memory, error: float) -> None:
     """Q += error · trace, for every pair."""
     memory.error_sum += error * memory.fading
+    memory.squared_error += error * (2 * memory.overlap + error * memory.trace_squares)
+    memory.overlap += error * memory.trace_squares
 
 
 def fade_traces(agent: Any, memory: Memory, factor: float) -> None:
     memory.fading *= factor
+    memory.overlap *= factor
+    memory.trace_squares *= factor * factor
     if memory.fading < LEAST_FADING:
-        apply_everywhere(agent, memory)
+        end_period(memory)
+        if memory.period == len(memory.periods) - 1:
+            forget_periods(agent, memory)
+
+
+def errors_since(mark: Any, period: Any, error_sum: Any) -> Any:
+    """What each stored trace has yet to be multiplied by. `period` is that of the mark."""
+    return (period.error_sum - mark.error_sum) + period.later_sum + period.faded * error_sum
 
 
 def apply_to_state(agent: Any, memory: Memory, state: int) -> None:
-    row, owed = memory.states[state], memory.error_sum - memory.sum_applied[state]
-    if owed:
-        memory.sum_applied[state] = memory.error_sum
-        for a in range(row.k):
-            old = row.q[a]
-            if row.trace[a]:
-                row.q[a] = old + owed * row.trace[a]
-                agent.changed(memory, state, a, old, 0.0)
+    row, mark = memory.states[state], memory.marks[state]
+    period = memory.periods[mark.period]
+    errors, faded = errors_since(mark, period, memory.error_sum), period.faded
+    mark.period, mark.error_sum = memory.period, memory.error_sum
+    for a in range(row.k):
+        change = errors * row.trace[a]
+        row.q[a] += change
+        row.trace[a] *= faded
+        if change:
+            agent.caught_up(memory, state, a, change)
 
 
-def apply_everywhere(agent: Any, memory: Memory) -> None:
-    """Also start the sum and the factor anew, and drop traces too small to change their estimates in floating point."""
-    still_traced = 0
-    for i in range(memory.traced_count):
-        state, is_traced = memory.traced[i], False
+def unapplied_errors(memories: Records) -> np.ndarray:
+    """`errors_since`, as runs × states."""
+    marks, periods = (memories[name].data.reshape(len(memories), -1).view(np.recarray) for name in ("marks", "periods"))
+    return errors_since(marks, np.take_along_axis(periods, marks.period, axis=1), memories["error_sum"][:, None])
+
+
+def end_period(memory: Memory) -> None:
+    """An old period is left behind once no further error could change its sum in floating point."""
+    ending = memory.periods[memory.period]
+    ending.error_sum, ending.faded = memory.error_sum, memory.fading
+    for i in range(memory.oldest_period, memory.period):
+        memory.periods[i].later_sum += memory.periods[i].faded * memory.error_sum
+        memory.periods[i].faded *= memory.fading
+    memory.period += 1
+    while memory.oldest_period < memory.period and is_spent(memory.periods[memory.oldest_period], memory.reward_scale):
+        memory.periods[memory.oldest_period].faded = 0.0
+        memory.oldest_period += 1
+    start_period(memory)
+
+
+def is_spent(period: Period, reward_scale: float) -> bool:
+    return period.faded < 1e-17 * min(abs(period.later_sum) / reward_scale, LEAST_FADING) + 1e-290
+
+
+def start_period(memory: Memory) -> None:
+    period = memory.periods[memory.period]
+    period.error_sum, period.later_sum, period.faded = 0.0, 0.0, 1.0
+    memory.error_sum, memory.fading = 0.0, 1.0
+
+
+def forget_periods(agent: Any, memory: Memory) -> None:
+    """There is room for more periods than there are states, so this costs less than a state for each."""
+    for state in range(len(memory.marks)):
         apply_to_state(agent, memory, state)
-        row = memory.states[state]
-        for a in range(row.k):
-            trace = row.trace[a] * memory.fading
-            matters = (trace > 1e-17) | (trace * memory.reward_scale > 1e-17 * abs(row.q[a]) + 1e-290)
-            row.trace[a], is_traced = trace if matters else 0.0, is_traced | matters
-        memory.traced[still_traced], memory.is_traced[state], memory.sum_applied[state] = state, is_traced, 0.0
-        still_traced += is_traced
-    memory.traced_count, memory.fading, memory.error_sum = still_traced, 1.0, 0.0
+        memory.marks[state].period = 0
+    memory.period = memory.oldest_period = 0
+    start_period(memory)

@@ -1,19 +1,22 @@
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BeforeValidator, Field
 
 from rltestbed.agents.algorithm import Memory, Problem
 from rltestbed.agents.learner import Learner, Transition
 from rltestbed.agents.traces import (
     add_along_traces,
-    apply_everywhere,
     apply_to_state,
     fade_traces,
     no_traces,
+    note_other_change,
     set_trace,
     trace_of,
+    unapplied_errors,
 )
 from rltestbed.core.random import Random
+from rltestbed.core.records import Records
 from rltestbed.core.settings import Probability, canonical
 
 
@@ -52,7 +55,7 @@ class SarsaLambda(Learner):
         q, alpha = here.q[action], agent.estimator.rate(here.n[action])
         q_next = 0.0 if last.ended else memory.states[last.next_state].q[last.next_action]
         error = last.reward + discount * q_next - q
-        if self.dutch and memory.traced_count:  # allow for how far q has moved since it was the next pair's
+        if self.dutch and memory.trace_squares:  # allow for how far q has moved since it was the next pair's
             error += q - memory.q_old
             here.q[action] -= alpha * (q - memory.q_old)
             agent.changed(memory, state, action, q, last.reward)
@@ -65,8 +68,11 @@ class SarsaLambda(Learner):
     def catch_up(self, agent: Any, memory: Memory, state: int) -> None:
         apply_to_state(agent, memory, state)
 
-    def catch_up_everywhere(self, agent: Any, memory: Memory) -> None:
-        apply_everywhere(agent, memory)
+    def after_change(self, memory: Memory, state: int, action: int, change: float) -> None:
+        note_other_change(memory, state, action, change)
+
+    def add_put_off_updates(self, q: np.ndarray, memories: Records) -> None:
+        q += unapplied_errors(memories)[:, :, None] * memories["states"]["trace"].reshape(q.shape)
 
     def updates_per_step(self, problem: Problem) -> float:
-        return 2 + (0 if problem.episodic or problem.length > 10**5 else min(problem.states, 1000) / 10)
+        return 3
