@@ -88,6 +88,7 @@ class Agent(Algorithm):
                     f"{file_of(type(part)) or part.name}: it keeps a number called '{name}', which is taken"
                 )
             fields[name] = value
+        fields = dict(sorted(fields.items(), key=lambda each: not isinstance(each[1], Row)))  # rows load in pairs
         check_size(8 * most * len(fields) * problem.states)
         return Records(RankedState if ranked else State, fields, constants={} if problem.is_ragged else {"k": most})
 

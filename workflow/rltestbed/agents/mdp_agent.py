@@ -7,6 +7,7 @@ import numpy as np
 from rltestbed.agents.agent import Agent
 from rltestbed.agents.algorithm import Memory, Problem
 from rltestbed.agents.learner import Learner, Transition
+from rltestbed.agents.state import tables_of
 from rltestbed.core.instructions import checking
 from rltestbed.core.random import Random
 from rltestbed.core.records import Records
@@ -53,14 +54,14 @@ class MdpAgent(Agent):
         self.note_strays(memory, next_state)
 
     def q_tables(self, memories: Records) -> np.ndarray:
-        self.learner.add_put_off_updates(q := _tables(memories, "q"), memories)
+        self.learner.add_put_off_updates(q := tables_of(memories, "q"), memories)
         return q
 
     def counts_visits(self) -> bool:
         return not self.plugin_files()
 
     def visits(self, memories: Records) -> np.ndarray:
-        return _tables(memories, "n").astype(np.int64)
+        return tables_of(memories, "n").astype(np.int64)
 
     def update(self, memory: Memory, state: int, action: int, target: float, reward: float) -> None:
         """Move one estimate towards a target, for a learner that counts its own `updates`."""
@@ -103,10 +104,3 @@ class MdpAgent(Agent):
                 if q[a] != noted[a]:
                     self.note_change(memory, state, a, noted[a])
                     noted[a] = q[a]
-
-
-def _tables(memories: Records, name: str) -> np.ndarray:
-    """Runs × states × actions."""
-    rows = memories["states"][name]
-    copied = rows.view(f"V{rows[0].nbytes}").copy()  # a row at a time, which is several times quicker
-    return copied.view(float).reshape(len(memories), -1, rows.shape[1])

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rltestbed.agents.algorithm import Memory, Problem
+from rltestbed.agents.state import tables_of
 from rltestbed.core.records import Records
 
 LEAST_FADING = 1e-4  # below this, new errors would lose digits in the sum
@@ -82,17 +83,21 @@ def apply_to_state(agent: Any, memory: Memory, state: int) -> None:
     errors, faded = errors_since(mark, period, memory.error_sum), period.faded
     mark.period, mark.error_sum = memory.period, memory.error_sum
     for a in range(row.k):
-        change = errors * row.trace[a]
-        row.q[a] += change
+        row.q[a] += errors * row.trace[a]
+    for a in range(row.k):
+        if errors * row.trace[a]:
+            agent.caught_up(memory, state, a, errors * row.trace[a])
+    for a in range(row.k):
         row.trace[a] *= faded
-        if change:
-            agent.caught_up(memory, state, a, change)
 
 
-def unapplied_errors(memories: Records) -> np.ndarray:
-    """`errors_since`, as runs × states."""
-    marks, periods = (memories[name].data.reshape(len(memories), -1).view(np.recarray) for name in ("marks", "periods"))
-    return errors_since(marks, np.take_along_axis(periods, marks.period, axis=1), memories["error_sum"][:, None])
+def unapplied_changes(memories: Records) -> np.ndarray:
+    """What `apply_to_state` would add to each estimate, as runs × states × actions."""
+    marks, periods = memories["marks"].data.reshape(len(memories), -1), memories["periods"].data
+    periods = periods.take(marks["period"] + np.arange(0, len(periods), len(periods) // len(memories))[:, None])
+    errors = errors_since(marks.view(np.recarray), periods.view(np.recarray), memories["error_sum"][:, None])
+    traces = tables_of(memories, "trace")
+    return traces * errors.repeat(traces.shape[2]).reshape(traces.shape)
 
 
 def end_period(memory: Memory) -> None:

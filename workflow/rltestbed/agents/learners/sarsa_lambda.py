@@ -13,7 +13,7 @@ from rltestbed.agents.traces import (
     note_other_change,
     set_trace,
     trace_of,
-    unapplied_errors,
+    unapplied_changes,
 )
 from rltestbed.core.random import Random
 from rltestbed.core.records import Records
@@ -72,7 +72,7 @@ class SarsaLambda(Learner):
         note_other_change(memory, state, action, change)
 
     def add_put_off_updates(self, q: np.ndarray, memories: Records) -> None:
-        q += unapplied_errors(memories)[:, :, None] * memories["states"]["trace"].reshape(q.shape)
+        q += unapplied_changes(memories)
 
     def updates_per_step(self, problem: Problem) -> float:
         return 3

@@ -37,6 +37,7 @@ class Block:
     lines: list[str] = field(default_factory=list)
     known: dict[str, str] = field(default_factory=dict)  # instructions that have run by now, with their results' names
     loaded: dict[Any, Any] = field(default_factory=dict)  # what memory is known to hold, by place
+    last_store: tuple | None = None  # to a place that differs between lanes: that, the value, and its lines
 
     @property
     def label(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rltestbed.compiler.built_in.arithmetic import apply, cast, lane_numbers, lanes_of, select
+from rltestbed.compiler.built_in.arithmetic import apply, cast, lane_numbers, lanes_of, reinterpreted, select
 from rltestbed.compiler.built_in.code import Code, Number, vector
 
 STORED = {"f8": "double", "i8": "i64", "u8": "i64", "i4": "i32", "b1": "i8"}
@@ -56,12 +56,35 @@ def store(code: Code, place: Place, dtype: np.dtype, value: Any) -> None:
     pointers = _pointers(code, place, dtype)
     if len(pointers) == 1:
         code.effect(f"store {vector(item, lanes)} {name}, ptr {pointers[0]}, align 1")
-    else:
+    elif dtype.itemsize < 8 or place.interleaved or not _joins_last_store(code, place, value):
+        first = len(code.block.lines)
         for lane, pointer in enumerate(pointers):
-            each = code.pure(f"extractelement {vector(item, lanes)} {name}, i64 {lane}")
+            each = code.fresh(f"extractelement {vector(item, lanes)} {name}, i64 {lane}")
             code.effect(f"store {item} {each}, ptr {pointer}, align 1")
+        code.block.last_store = place, value, slice(first, len(code.block.lines))
     forget(code, place)
     code.block.loaded[place] = value
+
+
+def _joins_last_store(code: Code, place: Place, value: Number) -> bool:
+    """If the number before this one has only just been stored, store the two together instead."""
+    if not code.block.last_store:
+        return False
+    before, earlier, lines = code.block.last_store
+    is_beside = (before.base, before.offset, before.shift + 8) == (place.base, place.offset, place.shift)
+    if not is_beside or any(" ptr " in line and "getelementptr" not in line for line in code.block.lines[lines.stop :]):
+        return False
+    del code.block.lines[lines]
+    code.block.last_store = None
+    a, b, lanes = reinterpreted(code, earlier, float).name, reinterpreted(code, value, float).name, value.lanes
+    halves = [
+        shuffled(code, a, b, lanes, [i + half + side for i in range(0, lanes, 2) for side in (0, lanes)])
+        for half in (0, 1)
+    ]
+    for lane, pointer in enumerate(_pointers(code, before, np.dtype(float))):
+        pair = shuffled(code, halves[lane % 2], "poison", lanes, [lane & ~1, lane | 1])
+        code.effect(f"store <2 x double> {pair}, ptr {pointer}, align 1")
+    return True
 
 
 def forget(code: Code, written: Place) -> None:
@@ -102,7 +125,7 @@ def _read(code: Code, place: Place, dtype: np.dtype) -> str:
     item, lanes = STORED[dtype.str[1:]], _lanes_at(code, place)
     whole, first = vector(item, lanes), place.shift & ~8
     if lanes_of(place.offset) > 1 and dtype.itemsize == 8 and first + 16 <= place.room and not place.interleaved:
-        half = _with_neighbours(code, replace(place, shift=first))[place.shift > first]
+        half = _with_neighbour(code, place)
         return code.pure(f"bitcast <{lanes} x double> {half} to {whole}")
     pointers, note = _pointers(code, place, dtype), ", !invariant.load !{}" * place.constant
     if len(pointers) == 1:
@@ -114,18 +137,17 @@ def _read(code: Code, place: Place, dtype: np.dtype) -> str:
     return gathered
 
 
-def _with_neighbours(code: Code, place: Place) -> list[str]:
-    """Two numbers that lie side by side, for each lane. That takes no more instructions than one."""
-    place = replace(place, path=place.path[:-1], room=-1)
+def _with_neighbour(code: Code, place: Place) -> str:
+    """Loads two numbers that lie side by side, for each lane. That takes no more instructions than one."""
+    place, first, lanes = replace(place, path=place.path[:-1], room=-1), place.shift & ~8, code.lanes
     known = code.block.known if place.constant else code.block.loaded
     if place not in known:
-        pointers = _pointers(code, place, np.dtype(float))
-        pairs, lanes = [code.fresh(f"load <2 x double>, ptr {each}, align 1") for each in pointers], len(pointers)
+        pointers = _pointers(code, replace(place, shift=first), np.dtype(float))
+        pairs = [code.fresh(f"load <2 x double>, ptr {each}, align 1") for each in pointers]
         even, odd = joined(code, pairs[::2], 2), joined(code, pairs[1::2], 2)
-        known[place] = [
-            shuffled(code, even, odd, lanes, [i + half + side for i in range(0, lanes, 2) for side in (0, lanes)])
-            for half in (0, 1)
-        ]
+        for half in 0, 1:
+            picks = [i + half + side for i in range(0, lanes, 2) for side in (0, lanes)]
+            known[replace(place, shift=first + 8 * half)] = shuffled(code, even, odd, lanes, picks)
     return known[place]
 
 

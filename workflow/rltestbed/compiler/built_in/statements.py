@@ -135,7 +135,7 @@ class Call(Expressions):
         def written_out(turns: range) -> Iterator[Step]:
             before = self.code.length
             for done, i in enumerate(turns):
-                if (self.code.length - before) * len(turns) > MOST_INSTRUCTIONS * done and len(turns) > 2:
+                if (self.code.length - before) * len(turns) > MOST_INSTRUCTIONS * done and len(turns) > 4:
                     yield partial(as_a_loop, i)
                     return
                 yield partial(turn, i)
