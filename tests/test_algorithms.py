@@ -3,6 +3,8 @@
 A reference value, with its standard error, comes from a separate implementation.
 """
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -86,6 +88,27 @@ def test_updates_are_their_definitions(successors, learner, cut_off, has_exit):
     keys = {"episodes": 3, "discount": 0.9, "max_episode_steps": cut_off, "compiled": False}
     reachable = [int(state) for state in experiment_of(problem, agent, **keys).table.states]
     assert runs_of(problem, agent, **keys)["q"][0] == pytest.approx(q[reachable], rel=1e-10)
+
+
+@pytest.mark.parametrize("kind", ["replacing", "accumulating"])
+@pytest.mark.parametrize(("value", "cut_off"), [(0.001, 10**4), (0.6, 10**4), (0.95, 10**4), (0.9, 7)])
+def test_long_runs_with_traces_are_those_of_a_sweep_at_every_step(kind, value, cut_off):
+    """On a ring the states come in order, whatever the actions. Action 1 pays 1, so Q* is 9 and 10."""
+    ring = mdp({s: {a: [{"to": (s + 1) % 7, "reward": a}] for a in (0, 1)} for s in range(7)})
+    agent = {"explore": "softmax", "temperature": 1, "step_size": 0.1, **traces(kind, value)}
+    file = run_file(ring, agent, 5, steps=3000, discount=0.9, max_episode_steps=cut_off, record_runs=5)
+    (runs,) = file.runs()
+    tables = runs["trace_q"].reshape(5, 3000, 14)
+    errors = np.sqrt(np.mean((tables - np.tile([9, 10], 7)) ** 2, axis=2))
+    assert file.curves()["q_error"][1] == pytest.approx(errors.mean(axis=0), rel=1e-9)
+    q, z, pairs = np.zeros(14), np.zeros(14), runs["trace_action"][0]
+    for t, (pair, following) in enumerate(pairwise(pairs)):
+        if (t + 1) % cut_off == 0:  # the action drawn at a cut-off is not recorded
+            q, z = tables[0, t].copy(), np.zeros(14)
+            continue
+        z[pair] = 1 + z[pair] * (kind == "accumulating")
+        q, z = q + 0.1 * (pair % 2 + 0.9 * q[following] - q[pair]) * z, 0.9 * value * z
+        assert abs(tables[0, t] - q).max() < 1e-9
 
 
 @pytest.mark.parametrize(

@@ -9,13 +9,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from helpers import CLIFF, POLITICIAN, TESTBED, epsilon, run_file, runs_of
+from helpers import CLIFF, POLITICIAN, TESTBED, epsilon, mdp, run_file, runs_of
 from rltestbed.agents.algorithm import Algorithm
 from rltestbed.agents.learner import Learner
 from rltestbed.agents.rule import Rule
+from rltestbed.compiler.machine import processor
 from rltestbed.config.components import built_in
-from rltestbed.core.exponential import exp
+from rltestbed.core.exponential import exp, log
 
 SOFTMAX, UCB = {"explore": "softmax", "temperature": 0.5}, {"explore": "ucb", "c": 2}
 COINS = {"kind": "bernoulli_bandit", "means": [0.5, 0.5, 0.4]}  # estimates tie often
@@ -70,7 +73,51 @@ def test_the_cases_cover_every_built_in_agent():
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_compiler_changes_no_number(case):
-    np.testing.assert_equal(contents(case, 2, record_runs=1), contents(case, 2, record_runs=1, compiled=False))
+    """The recorded run goes alone, and the other five together where they can."""
+    np.testing.assert_equal(contents(case, 6, record_runs=1), contents(case, 6, record_runs=1, compiled=False))
+
+
+SCHEDULES = st.sampled_from([0.3, {"start": 1, "power": 0.6}, {"start": 1, "decay": 0.9}, {"start": 1, "over": 9}])
+RULES = st.builds(epsilon, SCHEDULES) | st.sampled_from([SOFTMAX, UCB, {"explore": "uniform"}])
+LEARNERS = [{"learner": name} for name in ("sarsa", "q_learning", "expected_sarsa", "double_q_learning", "monte_carlo")]
+LEARNERS += [{"learner": "n_step_sarsa", "n": 3}, {"learner": "dyna_q", "planning_steps": 2}]
+LEARNERS += [{"learner": "sarsa_lambda", "lambda": 0.2, "traces": kind} for kind in ("replacing", "dutch")]
+WIDTHS = st.sampled_from([1, 2, 3, 4, 5, 7, 12, 17, 33])
+
+
+@st.composite
+def bandit_jobs(draw):
+    _, agent, _ = draw(st.sampled_from([case for case in CASES.values() if case[0] in (COINS, TESTBED)]))
+    means = np.random.default_rng(draw(st.integers(0, 99))).integers(1, 5, draw(WIDTHS)) / 5
+    return {"kind": "bernoulli_bandit", "means": means.tolist()}, agent, {"steps": 40}
+
+
+@st.composite
+def mdp_jobs(draw):
+    """Each shape of problem has a loop of its own."""
+    states, most, is_ragged, can_end = draw(st.integers(1, 6)), draw(WIDTHS), draw(st.booleans()), draw(st.booleans())
+    rng, noise = np.random.default_rng(draw(st.integers(0, 99))), draw(st.sampled_from([0, 1]))
+
+    def outcomes():
+        targets = rng.integers(states + can_end, size=rng.integers(1, 4)).tolist()
+        each = {"probability": 1 / len(targets), "reward": rng.integers(-1, 2).item(), "noise": noise}
+        return [{"to": "end" if to == states else to} | each for to in targets]
+
+    counts = rng.integers(1, most + 1, states) if is_ragged else [most] * states
+    problem = mdp({s: {a: outcomes() for a in range(count)} for s, count in enumerate(counts)})
+    keys = draw(st.sampled_from([{"steps": 40, "max_episode_steps": 15}, {"episodes": 6, "horizon": 5}]))
+    whole = [{"algorithm": "r_max", "known_after": 2}, {"algorithm": "mbie_eb", "beta": 0.4}]
+    whole = [{"algorithm": name} for name in ("psrl", "ucbvi", "optimistic_q")] if "horizon" in keys else whole
+    parts = draw(st.sampled_from(LEARNERS + whole))
+    agent = parts if "algorithm" in parts else parts | draw(RULES) | {"step_size": draw(SCHEDULES)}
+    return problem, agent, keys | {"discount": 0.5}
+
+
+@given(bandit_jobs() | mdp_jobs(), st.sampled_from([2, 5, 18]))
+def test_the_compiler_changes_no_number_on_any_shape_of_problem(job, runs):
+    environment, agent, keys = job
+    ours, plain = (run_file(environment, agent, runs, compiled=each, **keys) for each in (True, False))
+    np.testing.assert_equal((list(ours.runs()), ours.curves()), (list(plain.runs()), plain.curves()))
 
 
 @pytest.mark.parametrize("case", ["ties", "drift", "window", "steps", "episodes", "traces", "psrl"])
@@ -87,15 +134,26 @@ def python(code, **variables):
     return subprocess.run(command, env=os.environ | variables, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
 
 
-def test_another_processor_gives_the_same_numbers_and_numba_is_left_alone():
+@pytest.mark.parametrize("features", ["", "+avx2,+fma"])
+def test_another_processor_gives_the_same_numbers(features):
+    if features and "+avx2" not in processor()[1]:
+        pytest.skip("this processor has no AVX2")
+    cases = "gradient", "beta", "steps", "episodes", "psrl"
+    code = f"""
+import pickle, sys, test_compiler
+pickle.dump([test_compiler.contents(case, 50) for case in {cases}], sys.stdout.buffer)"""
+    theirs = pickle.loads(python(code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=features))
+    np.testing.assert_equal(theirs, [contents(case, 50) for case in cases])
+
+
+def test_compiling_a_plug_in_leaves_numba_alone(tmp_path):
     code = """
-import pickle, sys, numba, test_compiler
+import numba, helpers
 before = {name: value for name, value in vars(numba.config).items() if name.isupper()}
-found = [test_compiler.contents(case, 50) for case in ("gradient", "episodes")]
-assert before == {name: getattr(numba.config, name) for name in before}
-pickle.dump(found, sys.stdout.buffer)"""
-    theirs = pickle.loads(python(code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=""))
-    np.testing.assert_equal(theirs, [contents(case, 50) for case in ("gradient", "episodes")])
+agent = {"explore": "count_bonus", "beta": 1}
+helpers.run_file(helpers.TESTBED, agent, steps=5, plugins=["../examples/count_bonus.py"])
+print(before == {name: getattr(numba.config, name) for name in before})"""
+    assert python(code, RLTESTBED_CACHE=str(tmp_path)).split() == [b"True"]
 
 
 def test_no_entry_in_the_cache_can_fail_a_run(tmp_path, monkeypatch):
@@ -107,14 +165,15 @@ def test_no_entry_in_the_cache_can_fail_a_run(tmp_path, monkeypatch):
         return contents("uniform", 3)
 
     expected = numbers("cache")
-    (entry,), whole = tmp_path.glob("cache/*"), next(tmp_path.glob("cache/*")).read_bytes()
+    (entry,) = tmp_path.glob("cache/*.kernel")
+    whole = entry.read_bytes()
     for damaged in b"", whole[:100], whole[:2000] + bytes(500) + whole[2500:]:
         entry.write_bytes(damaged)
         np.testing.assert_equal(numbers("cache"), expected)
     (tmp_path / "file").touch()
     np.testing.assert_equal(numbers("file/nowhere to write"), expected)
-    code = "import sys, test_compiler; test_compiler.contents('uniform', 3); print('numba' in sys.modules)"
-    assert python(code, RLTESTBED_CACHE=str(tmp_path / "cache")).split() == [b"False"]  # so the entry was mended
+    monkeypatch.delattr(kernels, "_machine_code")  # so the entry must have been mended
+    np.testing.assert_equal(numbers("cache"), expected)
 
 
 @pytest.mark.parametrize(("case", "curve"), [("drift", "reward"), ("episodes", "return")])
@@ -129,3 +188,9 @@ def test_exp_agrees_with_the_c_library():
     x = np.concatenate([np.linspace(-708, 709, 10_001), np.random.default_rng(0).normal(size=10_000)])
     np.testing.assert_allclose(list(map(exp, x)), np.exp(x), rtol=1e-15)
     assert [exp(0.0), exp(-800.0), exp(-math.inf)] == [1, 0, 0]
+
+
+def test_log_agrees_with_the_c_library():
+    x = np.concatenate([np.geomspace(1e-307, 1e307, 10_000), np.random.default_rng(0).uniform(0.5, 2, 10_000)])
+    np.testing.assert_allclose(list(map(log, x)), np.log(x), rtol=1e-15)
+    assert log(1.0) == 0

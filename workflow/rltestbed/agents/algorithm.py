@@ -71,6 +71,7 @@ class Algorithm(Component):
     title: ClassVar[str] = ""  # for labels, if not the name
     converges_to: ClassVar[str | None] = None  # "optimal" has it tested against Q*
     optimistic: ClassVar[bool] = False  # whether its table is meant to stay above Q*
+    works_in_bursts: ClassVar[bool] = False  # whether a step's cost varies much by chance
 
     def memory(self, problem: Problem) -> dict[str, Any]:
         """Numbers and arrays of any shape, with which each run begins. Raise ValueError to refuse the problem."""

@@ -20,8 +20,9 @@ from rltestbed.simulation.loop import play
 from rltestbed.simulation.runfile import Columns
 from rltestbed.simulation.uncompiled import uncompiled
 
-BATCH_BYTES, MOST_BYTES = 2**22, 2**26
-LANES, MOST_ACTIONS = 16, 32
+BATCH_BYTES, MOST_BYTES = 2**22, 2**26  # a batch has up to the second, if it needs that to fill its lanes
+LANES = 16
+FEWEST_RUNS, MOST_ACTIONS = 4, 32  # for lanes. With more actions, vectors serve better along a row
 SECONDS_BETWEEN_PAUSES = 2.0  # at the very most, as Ctrl-C is seen at a pause
 STREAMS = "agent_rng", "reward_rng", "world_rng"  # apart, so that agents are paired
 TOTALS = dict.fromkeys(("reward", "optimal", "total_reward", "total_optimal", "regret"), 0.0)
@@ -29,12 +30,9 @@ TOTALS = dict.fromkeys(("reward", "optimal", "total_reward", "total_optimal", "r
 
 def blank_run(world_fields: dict[str, Any]) -> Records:
     stream = Records(Random, {"counter": np.uint64(0)})
-    counts = dict.fromkeys(("steps", "episodes", "state", "action", "next_state"), 0) | {
-        "ended": False,
-        "cut_off": False,
-        "is_first": False,
-    }
-    return Records(object, dict.fromkeys(STREAMS, stream) | counts | TOTALS | world_fields)
+    counts = dict.fromkeys(("steps", "episodes", "state", "action", "next_state"), 0)
+    flags = dict.fromkeys(("ended", "cut_off", "is_first"), False)
+    return Records(object, dict.fromkeys(STREAMS, stream) | counts | flags | TOTALS | world_fields)
 
 
 def seed_streams(runs: Records, source: np.random.PCG64) -> None:
@@ -122,8 +120,8 @@ class LoopSimulation(Simulation):
         self.packed = pack(self.agent, self.clock)
 
     def batches(self) -> Iterator[Columns]:
-        size = self.memory.nbytes + self.run.nbytes
-        count, size = self.protocol.runs, max(BATCH_BYTES // size // LANES * LANES, min(MOST_BYTES // size, LANES), 1)
+        count, run_bytes = self.protocol.runs, self.memory.nbytes + self.run.nbytes
+        size = max(BATCH_BYTES // run_bytes // LANES * LANES, min(MOST_BYTES // run_bytes, LANES), 1)
         borders = {min(each, count) for each in (0, self.protocol.record_runs, self.arena.watched_runs, count)}
         for start, end in pairwise(sorted(borders)):
             for first in range(start, end, size):
@@ -131,25 +129,17 @@ class LoopSimulation(Simulation):
                 yield self._play(self.new_batch(first, runs, self._lanes(runs)))
 
     def _lanes(self, runs: int) -> int:
-        """How many runs advance together. With many actions, vectors serve better along a row."""
-        setup = self.setup
-        if runs < 4 or setup.problem.actions > MOST_ACTIONS or self.agent.reads_clock:
-            return 1
-        import os
-
-        return int(os.environ.get("X_LANES", LANES)) if setup.compiled and not setup.plugin_files() else 1
+        """How many runs advance together, in the lanes of vectors. That pays only if none often waits for another."""
+        setup, problem = self.setup, self.setup.problem
+        is_possible = setup.compiled and not setup.plugin_files() and not self.agent.reads_clock
+        is_even = not (problem.episodic and problem.can_end) and not self.agent.works_in_bursts
+        return LANES if is_possible and is_even and runs >= FEWEST_RUNS and problem.actions <= MOST_ACTIONS else 1
 
     def _play(self, batch: Batch) -> Columns:
         memories, files = self.memory.repeated(len(batch.runs), batch.runs.lanes), self.setup.plugin_files()
         parts = {"agent": self.packed, "world": self.arena.world, "runs": batch.runs, "memories": memories}
-        kernel = bind(
-            play,
-            Records(
-                object, parts | {"points": self.points, "clock": self.clock}, constants={"lanes": batch.runs.lanes}
-            ),
-            files,
-            self.setup.compiled,
-        )
+        parts |= {"points": self.points, "clock": self.clock}
+        kernel = bind(play, Records(object, parts, constants={"lanes": batch.runs.lanes}), files, self.setup.compiled)
         q = partial(self.agent.q_tables, memories) if self.agent.has_values() else lambda: None
         stops, done = self.stops(batch), 0
         planned, stride = set(stops), self._stride(len(batch.runs))

@@ -13,6 +13,7 @@ class MbieEb(Planner):
     name = "mbie_eb"
     title = "MBIE-EB"
     optimistic = True
+    works_in_bursts = True
     beta: NonNegative
 
     def memory(self, problem: Problem) -> dict[str, Any]:

@@ -12,6 +12,7 @@ class RMax(Planner):
     name = "r_max"
     title = "R-max"
     optimistic = True
+    works_in_bursts = True
     known_after: Count
 
     def memory(self, problem: Problem) -> dict[str, Any]:

@@ -76,13 +76,9 @@ def _joins_last_store(code: Code, place: Place, value: Number) -> bool:
         return False
     del code.block.lines[lines]
     code.block.last_store = None
-    a, b, lanes = reinterpreted(code, earlier, float).name, reinterpreted(code, value, float).name, value.lanes
-    halves = [
-        shuffled(code, a, b, lanes, [i + half + side for i in range(0, lanes, 2) for side in (0, lanes)])
-        for half in (0, 1)
-    ]
+    halves = _interleaved(code, reinterpreted(code, earlier, float).name, reinterpreted(code, value, float).name)
     for lane, pointer in enumerate(_pointers(code, before, np.dtype(float))):
-        pair = shuffled(code, halves[lane % 2], "poison", lanes, [lane & ~1, lane | 1])
+        pair = shuffled(code, halves[lane % 2], "poison", code.lanes, [lane & ~1, lane | 1])
         code.effect(f"store <2 x double> {pair}, ptr {pointer}, align 1")
     return True
 
@@ -139,16 +135,20 @@ def _read(code: Code, place: Place, dtype: np.dtype) -> str:
 
 def _with_neighbour(code: Code, place: Place) -> str:
     """Loads two numbers that lie side by side, for each lane. That takes no more instructions than one."""
-    place, first, lanes = replace(place, path=place.path[:-1], room=-1), place.shift & ~8, code.lanes
+    place, first = replace(place, path=place.path[:-1], room=-1), place.shift & ~8  # a key that no plain load has
     known = code.block.known if place.constant else code.block.loaded
     if place not in known:
         pointers = _pointers(code, replace(place, shift=first), np.dtype(float))
         pairs = [code.fresh(f"load <2 x double>, ptr {each}, align 1") for each in pointers]
-        even, odd = joined(code, pairs[::2], 2), joined(code, pairs[1::2], 2)
-        for half in 0, 1:
-            picks = [i + half + side for i in range(0, lanes, 2) for side in (0, lanes)]
-            known[replace(place, shift=first + 8 * half)] = shuffled(code, even, odd, lanes, picks)
+        for half, name in enumerate(_interleaved(code, joined(code, pairs[::2], 2), joined(code, pairs[1::2], 2))):
+            known[replace(place, shift=first + 8 * half)] = name
     return known[place]
+
+
+def _interleaved(code: Code, a: str, b: str) -> list[str]:
+    """a0 b0 a2 b2 ..., and a1 b1 a3 b3 ... Done twice, it changes nothing."""
+    evens = [i + side for i in range(0, code.lanes, 2) for side in (0, code.lanes)]
+    return [shuffled(code, a, b, code.lanes, [i + half for i in evens]) for half in (0, 1)]
 
 
 def shuffled(code: Code, a: str, b: str, length: int, picks: Any) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any
 
-from rltestbed.compiler.built_in.arithmetic import apply, both, cast, kind_of, lane_numbers, negation
+from rltestbed.compiler.built_in.arithmetic import apply, both, cast, is_number, kind_of, lane_numbers, negation
 from rltestbed.compiler.built_in.code import Code, Number
 from rltestbed.compiler.built_in.control import RESULT, Variables, branch, repeat
 from rltestbed.compiler.built_in.expressions import Expressions
@@ -19,6 +19,7 @@ from rltestbed.core.instructions import SELDOM_CALLED, together
 LIVE, RETURNED, COUNTER = "<live>", "<returned>", "<counter>"  # live is neither returned nor broken out of a loop
 GOING_ON = {LIVE: True, RETURNED: False}
 MOST_TURNS, MOST_INSTRUCTIONS = 16, 400  # of a loop that is written out turn by turn
+FEW_TURNS = 4  # are written out however long they are
 Step = Callable[[], None]
 
 
@@ -135,7 +136,7 @@ class Call(Expressions):
         def written_out(turns: range) -> Iterator[Step]:
             before = self.code.length
             for done, i in enumerate(turns):
-                if (self.code.length - before) * len(turns) > MOST_INSTRUCTIONS * done and len(turns) > 4:
+                if (self.code.length - before) * len(turns) > MOST_INSTRUCTIONS * done and len(turns) > FEW_TURNS:
                     yield partial(as_a_loop, i)
                     return
                 yield partial(turn, i)
@@ -147,12 +148,13 @@ class Call(Expressions):
             self.variables[LIVE] = negation(self.code, self.variables[RETURNED])
 
     def loop(self, node: ast.For | ast.While, own: Variables, test: Callable[[], Any], body: Step) -> None:
-        """Any variable that the loop changes may come to differ between lanes."""
+        """A number that the loop changes may come to differ between lanes. Any other value lasts for one turn."""
         code, before, inner = self.code, self.variables, [each for part in node.body for each in ast.walk(part)]
         changed = {each.id for each in inner if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
         changed |= {LIVE} if any(isinstance(each, ast.Break) for each in inner) else set()
         changed |= {LIVE, RETURNED} if any(isinstance(each, ast.Return) for each in inner) else set()
         changed -= {each.target.id for each in inner if isinstance(each, ast.For) and isinstance(each.target, ast.Name)}
+        before = {name: x for name, x in before.items() if name not in changed or is_number(x)}
         carried = {name: cast(code, x, kind_of(x), code.lanes) for name, x in before.items() if name in changed} | own
 
         def goes_on(variables: Variables) -> Any:
@@ -173,9 +175,8 @@ class Call(Expressions):
             group = Group(variables[COUNTER], code.block)
             code.lanes, first = lanes, code.begin(code.block, remembers=False)
             if lanes > 1:
-                code.wanted = apply(
-                    code, operator.lt, apply(code, operator.add, group.first, lane_numbers(lanes)), runs
-                )
+                indices = apply(code, operator.add, group.first, lane_numbers(lanes))
+                code.wanted = apply(code, operator.lt, indices, runs)
             self.after(partial(self.block, node.body), before | {name: group})
             group.before.lines.append(f"br label %{first.label}")
             group.put_back(code)

@@ -21,6 +21,5 @@ def machine_code(function: FunctionType, layout: Layout) -> MachineCode:
     text = "\n".join([*code.module.values(), code.text(f"i32 @kernel({parameters})")])
     module = llvm.parse_assembly(text)
     module.verify()
-    return MachineCode(
-        optimise(module, {"kernel"}, thoroughly="transpose" not in code.module), "kernel", {}, reusable=True
-    )
+    has_vectors = "transpose" in code.module
+    return MachineCode(optimise(module, {"kernel"}, thoroughly=not has_vectors), "kernel", {}, reusable=True)
