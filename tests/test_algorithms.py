@@ -90,6 +90,15 @@ def test_updates_are_their_definitions(successors, learner, cut_off, has_exit):
     assert runs_of(problem, agent, **keys)["q"][0] == pytest.approx(q[reachable], rel=1e-10)
 
 
+@pytest.mark.parametrize("count", [1, 5])
+def test_an_algorithms_earlier_tables_are_kept_as_they_were(count):
+    """R-max holds Q at R / (1 - γ) = 4 until the third try, and then at r / (1 - γ) = 2."""
+    loop, agent = mdp({0: {0: [{"to": 0, "reward": 1}]}}), {"algorithm": "r_max", "known_after": 3, "reward_scale": 2}
+    runs = runs_of(loop, agent, count, steps=4, discount=0.5)
+    assert runs["q_path"][0] == pytest.approx([4, 4, 2, 2], abs=1e-3)
+    assert runs["q_change"][0] == pytest.approx([-2], abs=1e-3)
+
+
 @pytest.mark.parametrize("kind", ["replacing", "accumulating"])
 @pytest.mark.parametrize(("value", "cut_off"), [(0.001, 10**4), (0.6, 10**4), (0.95, 10**4), (0.9, 7)])
 def test_long_runs_with_traces_are_those_of_a_sweep_at_every_step(kind, value, cut_off):

@@ -146,6 +146,18 @@ pickle.dump([test_compiler.contents(case, 50) for case in {cases}], sys.stdout.b
     np.testing.assert_equal(theirs, [contents(case, 50) for case in cases])
 
 
+@pytest.mark.parametrize("case", ["steps", "traces", "psrl"])
+def test_numba_gives_a_subclass_the_numbers_of_its_built_in(case, tmp_path):
+    environment, agent, keys = CASES[case]
+    key = "algorithm" if "algorithm" in agent else "explore"
+    (parent,) = (each for each in built_in() if each.name == agent[key])
+    source = f"from {parent.__module__} import {parent.__name__} as Parent\nclass Mine(Parent):\n    name = 'mine'\n"
+    (plugin := tmp_path / "mine.py").write_text(source)
+    theirs = runs_of(environment, agent | {key: "mine"}, 6, plugins=[plugin], **keys)
+    for name, values in runs_of(environment, agent, 6, **keys).items():
+        np.testing.assert_allclose(theirs[name], values, rtol=1e-12, err_msg=name)
+
+
 def test_compiling_a_plug_in_leaves_numba_alone(tmp_path):
     code = """
 import numba, helpers

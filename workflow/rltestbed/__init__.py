@@ -1,12 +1,12 @@
 """Exploration in multi-armed bandits and tabular reinforcement learning, held against exact solutions.
 
-Names load on first use, so that a plug-in which imports `Rule` does not wait for Numba or Matplotlib.
+Names load on first use, so that a plug-in which imports `Rule` does not wait for LLVM or Matplotlib.
 """
 
 from importlib import import_module
 from typing import Any
 
-_HOMES = {
+_EXPORTS = {
     "api.simulate": ["simulate"],
     "api.load": ["load"],
     "api.solve": ["solve"],
@@ -36,14 +36,14 @@ _HOMES = {
         "plot_pulls",
     ],
 }
-_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-__all__ = list(_HOME_OF)
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = list(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOME_OF:
+    if name not in _MODULE_OF:
         raise AttributeError(f"rltestbed has no '{name}'. It has: {', '.join(__all__)}")
-    return getattr(import_module(f"rltestbed.{_HOME_OF[name]}"), name)
+    return getattr(import_module(f"rltestbed.{_MODULE_OF[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -142,8 +142,8 @@ class Algorithm(Component):
         return {"reported_q": np.zeros((problem.states * self.has_values(), problem.actions))}
 
     def q_tables(self, memories: Records) -> np.ndarray:
-        """Runs × states × actions."""
-        return memories["reported_q"]
+        """A copy, as runs × states × actions."""
+        return memories["reported_q"].copy()
 
     def counts_visits(self) -> bool:
         """Whether it has `visits`, so that the world need not count them too."""

@@ -47,9 +47,8 @@ class MdpAgent(Agent):
                 self.learner.catch_up(self, memory, next_state)
                 next_action = self.choose(memory.states[next_state], rng)
             memory.next_action = NOT_DRAWN if ended or cut_off else next_action
-        self.learner.learn(
-            self, memory, Transition(state, action, reward, next_state, next_action, ended, cut_off), rng
-        )
+        transition = Transition(state, action, reward, next_state, next_action, ended, cut_off)
+        self.learner.learn(self, memory, transition, rng)
         self.note_strays(memory, state)
         self.note_strays(memory, next_state)
 

@@ -1,4 +1,4 @@
-"""Quicker forms of exp and log, for the rules that spend their time in them."""
+"""Quicker forms of exp and log, for the rules, schedules and draws that spend their time in them."""
 
 import math
 

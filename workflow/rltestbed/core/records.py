@@ -5,7 +5,6 @@ The same bytes serve compiled code, plain Python and NumPy, which sees each fiel
 
 import copy
 from functools import cache, reduce
-from operator import getitem
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -74,9 +73,8 @@ class Records:
     ) -> None:
         fields = {name: _contiguous(value) for name, value in fields.items()}
         described = tuple(_describe(name, value) for name, value in fields.items())
-        self.layout = Layout(
-            owner, described, tuple((constants or {}).items()), frozen, code_of(owner) if file_of(owner) else ""
-        )
+        code = code_of(owner) if file_of(owner) else ""
+        self.layout = Layout(owner, described, tuple((constants or {}).items()), frozen, code)
         self.fields, self.is_array = fields, count is not None  # which also keeps alive all that it points to
         self.data = np.zeros(1, self.layout.dtype)
         self.lanes = 1
@@ -126,17 +124,18 @@ class Records:
         result.is_array, result.lanes, result.arrays, result.data = True, lanes, {}, data[: times * len(self)]
         for path, array in self.arrays.items():
             if isinstance(array, Records):
-                block = (copies := array.repeated(groups * lanes)).data
-                copies.data = block[: times * len(array)]
+                result.arrays[path] = copies = array.repeated(groups * lanes)
+                block, copies.data = copies.data, copies.data[: times * len(array)]
             else:
-                block = copies = _tiled(array if lanes == 1 else array[..., None].repeat(lanes, -1), groups)
-            result.arrays[path] = copies
-            addresses = reduce(getitem, path, data)[:, 0]
+                group = array if lanes == 1 else array[..., None].repeat(lanes, -1)
+                result.arrays[path] = block = _tiled(group, groups)
+            addresses = reduce(lambda record, name: record[name], path, data)[:, 0]
             addresses[:] = block.ctypes.data + np.arange(len(data)) * (block.nbytes // len(data))
         return result
 
 
 def _tiled(array: np.ndarray, times: int) -> np.ndarray:
+    """Copies along the first axis, which begin at a cache line."""
     room = np.empty(times * array.nbytes + CACHE_LINE, np.uint8)
     start = -room.ctypes.data % CACHE_LINE
     result = np.ndarray((times, *array.shape), array.dtype, room, start)
@@ -203,7 +202,6 @@ def pack(settings: Settings, clock: np.ndarray | None = None, **more: Any) -> Re
         elif isinstance(value, Settings):
             fields[name] = pack(value, clock)
         elif is_numeric(value):
-            fields[name] = (
-                value if name == "clock" else shared(np.asarray(value)) if np.ndim(value) else np.asarray(value)
-            )
+            array = np.asarray(value)
+            fields[name] = shared(array) if array.ndim and name != "clock" else array
     return Records(owner, fields, constants=constants, frozen=True)

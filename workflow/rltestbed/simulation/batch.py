@@ -96,9 +96,8 @@ class Simulation:
         columns = {"run": np.arange(batch.first, batch.first + len(batch.runs))}
         columns |= {name: np.where(overflowed, np.nan, each) for name, each in metrics.items()}
         traces = batch.notes["traces"]
-        kept |= (
-            {f"trace_{name}": np.stack([each[name] for each in traces], axis=1) for name in traces[0]} if traces else {}
-        )
+        for name in traces[0] if traces else ():
+            kept[f"trace_{name}"] = np.stack([each[name] for each in traces], axis=1)
         return columns | {"overflowed": overflowed} | kept
 
 
@@ -136,10 +135,10 @@ class LoopSimulation(Simulation):
         return LANES if is_possible and is_even and runs >= FEWEST_RUNS and problem.actions <= MOST_ACTIONS else 1
 
     def _play(self, batch: Batch) -> Columns:
-        memories, files = self.memory.repeated(len(batch.runs), batch.runs.lanes), self.setup.plugin_files()
+        memories = self.memory.repeated(len(batch.runs), lanes := batch.runs.lanes)
         parts = {"agent": self.packed, "world": self.arena.world, "runs": batch.runs, "memories": memories}
-        parts |= {"points": self.points, "clock": self.clock}
-        kernel = bind(play, Records(object, parts, constants={"lanes": batch.runs.lanes}), files, self.setup.compiled)
+        record = Records(object, parts | {"points": self.points, "clock": self.clock}, constants={"lanes": lanes})
+        kernel = bind(play, record, self.setup.plugin_files(), self.setup.compiled)
         q = partial(self.agent.q_tables, memories) if self.agent.has_values() else lambda: None
         stops, done = self.stops(batch), 0
         planned, stride = set(stops), self._stride(len(batch.runs))

@@ -59,10 +59,8 @@ class MdpArena(Arena):
     def trace(self, batch: Batch, q: np.ndarray | None) -> Columns:
         runs = batch.runs
         estimates = np.full((len(runs), len(self.table.actions)), np.nan) if q is None else self._by_pair(q)
-        pair, reward = (
-            np.cumsum(self.exists)[runs["state"] * self.optimal_q.shape[1] + runs["action"]] - 1,
-            "episode_reward" if self.protocol.episodic else "reward",
-        )
+        pair = np.cumsum(self.exists)[runs["state"] * self.optimal_q.shape[1] + runs["action"]] - 1
+        reward = "episode_reward" if self.protocol.episodic else "reward"
         return {"action": pair, "reward": runs[reward], "q": estimates}
 
     def measure(self, batch: Batch, before_final: Columns, q: np.ndarray | None) -> tuple[Columns, Columns]:

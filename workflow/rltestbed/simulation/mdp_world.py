@@ -28,16 +28,15 @@ class MdpWorld:
     episodic: bool
     noisy: bool
     counts_visits: bool
-    evenly: int  # the outcomes that each pair has, if that is the same for all
+    outcomes_each: int  # 0 unless all pairs have as many
     share_of_a_pair: float
 
     def begin_step(self, run: Any) -> int:
         """The state in which the run has to choose."""
         run.state = run.next_state
         if run.ended | run.cut_off:
-            run.state = run.next_state = self.draw(
-                len(self.outcomes) - self.starts, self.starts, self.start_halvings, run.world_rng
-            ).to
+            start = self.draw(len(self.outcomes) - self.starts, self.starts, self.start_halvings, run.world_rng)
+            run.state = run.next_state = start.to
             run.episode_steps, run.ended, run.cut_off = 0, False, False
         return run.state
 
@@ -45,7 +44,7 @@ class MdpWorld:
         """Take `run.action`, and note what comes of it."""
         i = run.state * self.actions + run.action
         pair = self.pairs[i]
-        first, count = (i * self.evenly, self.evenly) if self.evenly else (pair.first, pair.count)
+        first, count = (i * self.outcomes_each, self.outcomes_each) if self.outcomes_each else (pair.first, pair.count)
         outcome = self.draw(first, count, self.outcome_halvings, run.world_rng)
         run.reward, run.next_state, run.ended = outcome.reward, outcome.to, outcome.to == END
         if self.noisy and outcome.noise:
@@ -155,25 +154,24 @@ def _chances_before(chances: np.ndarray, firsts: np.ndarray) -> np.ndarray:
 def world_of(
     table: Table, protocol: Protocol, pairs: Records, outcomes: Records, known_pairs: int, counts_visits: bool
 ) -> Records:
+    starts, counts = int(np.count_nonzero(table.start)), np.diff(table.first_outcome)
+    is_regular = table.offered.all() and counts.min() == counts.max() and not protocol.horizon
     fields = {
         "pairs": pairs,
         "outcomes": outcomes,
-        "starts": int(np.count_nonzero(table.start)),
+        "starts": starts,
         "states_per_stage": len(table.states),
         "horizon": protocol.horizon,
         "cut_off": protocol.cut_off,
         "share_of_a_pair": 1 / known_pairs,
     }
-    counts = np.diff(table.first_outcome)
     constants = {
         "episodic": protocol.episodic,
         "counts_visits": counts_visits,
-        "evenly": counts[0].item()
-        if table.offered.all() and counts.min() == counts.max() and not protocol.horizon
-        else 0,
+        "outcomes_each": counts[0].item() if is_regular else 0,
         "noisy": bool(table.noise.any()),
         "actions": table.offered.shape[1],
-        "start_halvings": (fields["starts"] - 1).bit_length(),
+        "start_halvings": (starts - 1).bit_length(),
         "outcome_halvings": int(counts.max() - 1).bit_length(),
     }
     return Records(MdpWorld, fields, constants=constants, frozen=True)

@@ -64,9 +64,8 @@ def draw_model(memory: Memory, rng: Random) -> None:
             normalise(chances, chances)
             count = memory.count[s, a]
             precision = rng.gamma((1 + count) / 2) / memory.rate[s, a]  # the shape is 1 + tries / 2
-            memory.drawn_rewards[s, a] = memory.scale * (
-                memory.mean[s, a] + rng.normal() / math.sqrt(count * precision)
-            )
+            mean = memory.mean[s, a] + rng.normal() / math.sqrt(count * precision)
+            memory.drawn_rewards[s, a] = memory.scale * mean
 
 
 def solve_backwards(memory: Memory) -> None:

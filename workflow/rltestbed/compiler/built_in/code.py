@@ -33,9 +33,11 @@ def vector(item: str, lanes: int) -> str:
 
 @dataclass(eq=False)
 class Block:
+    """A basic block: instructions that run in order, and end in a jump."""
+
     number: int
     lines: list[str] = field(default_factory=list)
-    known: dict[str, str] = field(default_factory=dict)  # instructions that have run by now, with their results' names
+    known: dict[Any, Any] = field(default_factory=dict)  # results so far, by instruction or by constant place
     loaded: dict[Any, Any] = field(default_factory=dict)  # what memory is known to hold, by place
     last_store: tuple | None = None  # to a place that differs between lanes: that, the value, and its lines
 
@@ -59,14 +61,17 @@ class Code:
         self.slots: list[str] = []
 
     def effect(self, instruction: str) -> None:
+        """Write an instruction that has no result."""
         self.block.lines.append(instruction)
         self.length, self.size = self.length + 1, self.size + 1
 
     def fresh(self, instruction: str) -> str:
+        """Write an instruction, and return the name of its result."""
         self.effect(f"{(name := f'%v{next(self.numbers)}')} = {instruction}")
         return name
 
     def pure(self, instruction: str) -> str:
+        """The same for one whose result depends only on its operands, and so is reused."""
         if instruction not in self.block.known:
             self.block.known[instruction] = self.fresh(instruction)
         return self.block.known[instruction]

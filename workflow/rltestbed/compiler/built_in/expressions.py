@@ -72,14 +72,14 @@ class Expressions:
                 return apply(code, operator.mul, self.value(operand), -1)
             case ast.Compare(left, symbols, others):
                 terms, result = self.values([left, *others]), True
-                for symbol, a, b in zip(symbols, terms, terms[1:], strict=False):
-                    result = both(code, result, self.operate(symbol, a, b))
+                for comparison, a, b in zip(symbols, terms, terms[1:], strict=False):
+                    result = both(code, result, self.operate(comparison, a, b))
                 return result
             case ast.BoolOp(_, [last]):
                 return self.test(last)
-            case ast.BoolOp(symbol, [first, *rest]):
-                later = partial(self.test, ast.BoolOp(symbol, rest))
-                ways = (later, lambda: False) if isinstance(symbol, ast.And) else (lambda: True, later)
+            case ast.BoolOp(word, [first, *rest]):
+                later = partial(self.test, ast.BoolOp(word, rest))
+                ways = (later, lambda: False) if isinstance(word, ast.And) else (lambda: True, later)
                 return self.either(self.test(first), *ways)
             case ast.IfExp(test, then, otherwise):
                 return self.either(self.test(test), partial(self.value, then), partial(self.value, otherwise))
@@ -88,7 +88,7 @@ class Expressions:
         raise NotImplementedError(f"built-in code cannot use {ast.unparse(node)}")
 
     def values(self, nodes: list[ast.expr]) -> list:
-        found = []
+        found: list = []
         for node in nodes:
             found += self.value(node.value) if isinstance(node, ast.Starred) else [self.value(node)]
         return found

@@ -62,7 +62,7 @@ def store(code: Code, place: Place, dtype: np.dtype, value: Any) -> None:
             each = code.fresh(f"extractelement {vector(item, lanes)} {name}, i64 {lane}")
             code.effect(f"store {item} {each}, ptr {pointer}, align 1")
         code.block.last_store = place, value, slice(first, len(code.block.lines))
-    forget(code, place)
+    _forget(code, place)
     code.block.loaded[place] = value
 
 
@@ -78,12 +78,14 @@ def _joins_last_store(code: Code, place: Place, value: Number) -> bool:
     code.block.last_store = None
     halves = _interleaved(code, reinterpreted(code, earlier, float).name, reinterpreted(code, value, float).name)
     for lane, pointer in enumerate(_pointers(code, before, np.dtype(float))):
-        pair = shuffled(code, halves[lane % 2], "poison", code.lanes, [lane & ~1, lane | 1])
+        pair = _shuffled(code, halves[lane % 2], "poison", code.lanes, [lane & ~1, lane | 1])
         code.effect(f"store <2 x double> {pair}, ptr {pointer}, align 1")
     return True
 
 
-def forget(code: Code, written: Place) -> None:
+def _forget(code: Code, written: Place) -> None:
+    """Drop the loaded values that this store may have outdated."""
+
     def may_overlap(place: Place) -> bool:
         is_beside = (place.base, place.offset) == (written.base, written.offset) and place.shift != written.shift
         return not is_beside and all(map(operator.eq, place.path, written.path))
@@ -119,8 +121,8 @@ def _by_lane(code: Code, x: Any) -> list[str]:
 
 def _read(code: Code, place: Place, dtype: np.dtype) -> str:
     item, lanes = STORED[dtype.str[1:]], _lanes_at(code, place)
-    whole, first = vector(item, lanes), place.shift & ~8
-    if lanes_of(place.offset) > 1 and dtype.itemsize == 8 and first + 16 <= place.room and not place.interleaved:
+    whole, has_neighbour = vector(item, lanes), dtype.itemsize == 8 and (place.shift & ~8) + 16 <= place.room
+    if lanes_of(place.offset) > 1 and has_neighbour and not place.interleaved:
         half = _with_neighbour(code, place)
         return code.pure(f"bitcast <{lanes} x double> {half} to {whole}")
     pointers, note = _pointers(code, place, dtype), ", !invariant.load !{}" * place.constant
@@ -140,7 +142,7 @@ def _with_neighbour(code: Code, place: Place) -> str:
     if place not in known:
         pointers = _pointers(code, replace(place, shift=first), np.dtype(float))
         pairs = [code.fresh(f"load <2 x double>, ptr {each}, align 1") for each in pointers]
-        for half, name in enumerate(_interleaved(code, joined(code, pairs[::2], 2), joined(code, pairs[1::2], 2))):
+        for half, name in enumerate(_interleaved(code, _joined(code, pairs[::2], 2), _joined(code, pairs[1::2], 2))):
             known[replace(place, shift=first + 8 * half)] = name
     return known[place]
 
@@ -148,18 +150,19 @@ def _with_neighbour(code: Code, place: Place) -> str:
 def _interleaved(code: Code, a: str, b: str) -> list[str]:
     """a0 b0 a2 b2 ..., and a1 b1 a3 b3 ... Done twice, it changes nothing."""
     evens = [i + side for i in range(0, code.lanes, 2) for side in (0, code.lanes)]
-    return [shuffled(code, a, b, code.lanes, [i + half for i in evens]) for half in (0, 1)]
+    return [_shuffled(code, a, b, code.lanes, [i + half for i in evens]) for half in (0, 1)]
 
 
-def shuffled(code: Code, a: str, b: str, length: int, picks: Any) -> str:
+def _shuffled(code: Code, a: str, b: str, length: int, picks: Any) -> str:
     """The floats at these positions in two vectors, taken as one."""
     whole, order = f"<{length} x double>", ", ".join(f"i32 {pick}" for pick in picks)
     return code.pure(f"shufflevector {whole} {a}, {whole} {b}, <{len(picks)} x i32> <{order}>")
 
 
-def joined(code: Code, parts: list[str], length: int) -> str:
+def _joined(code: Code, parts: list[str], length: int) -> str:
+    """Vectors of this length, end to end."""
     while len(parts) > 1:
-        parts = [shuffled(code, *parts[i : i + 2], length, range(2 * length)) for i in range(0, len(parts), 2)]
+        parts = [_shuffled(code, parts[i], parts[i + 1], length, range(2 * length)) for i in range(0, len(parts), 2)]
         length *= 2
     return parts[0]
 
@@ -177,7 +180,7 @@ def add_in_turn(code: Code, place: Place, value: Number, width: int) -> None:
     row, (pointer,) = f"<{width} x double>", _pointers(code, place, np.dtype(float))
     total = code.fresh(f"load {row}, ptr {pointer}, align 1")
     for first in range(0, value.lanes, width):
-        stretch = shuffled(code, value.name, "poison", value.lanes, range(first, first + width))
+        stretch = _shuffled(code, value.name, "poison", value.lanes, range(first, first + width))
         total = code.pure(f"fadd {row} {total}, {stretch}")
     code.effect(f"store {row} {total}, ptr {pointer}, align 1")
-    forget(code, place)
+    _forget(code, place)

@@ -17,7 +17,7 @@ from rltestbed.compiler.built_in.memory import Place, load, pointer_at, store
 from rltestbed.core.instructions import SCRATCH
 from rltestbed.core.records import Field, Layout
 
-SHORT_ROW = 4  # to pick from which it is quicker to look at every number
+SHORT_ROW = 4  # up to this length, selecting among all of a row's numbers is quicker than indexing
 WORD = np.dtype(np.int64)
 
 

@@ -1,4 +1,4 @@
-"""Python's statements. Every call is written out in place, for the values that it is given."""
+"""Python's statements. Every call is inlined, for the values that it is given."""
 
 import ast
 import operator
@@ -18,19 +18,19 @@ from rltestbed.core.instructions import SELDOM_CALLED, together
 
 LIVE, RETURNED, COUNTER = "<live>", "<returned>", "<counter>"  # live is neither returned nor broken out of a loop
 GOING_ON = {LIVE: True, RETURNED: False}
-MOST_TURNS, MOST_INSTRUCTIONS = 16, 400  # of a loop that is written out turn by turn
-FEW_TURNS = 4  # are written out however long they are
+MOST_TURNS, MOST_INSTRUCTIONS = 16, 400  # of a loop that is unrolled
+FEW_TURNS = 4  # are unrolled however long they are
 Step = Callable[[], None]
 
 
 @cache
 def _definitions(file: str) -> dict[int, ast.FunctionDef]:
     nodes = [node for node in ast.walk(ast.parse(Path(file).read_bytes())) if isinstance(node, ast.FunctionDef)]
-    return {[*node.decorator_list, node][0].lineno: node for node in nodes}
+    return {(node.decorator_list or [node])[0].lineno: node for node in nodes}
 
 
 def result_of(code: Code, function: FunctionType, arguments: list) -> Any:
-    """Write out a call, and return its value."""
+    """Inline a call, and return its value."""
     source, defaults = function.__code__, function.__defaults__ or ()
     arguments = [*arguments, *defaults[len(defaults) + len(arguments) - source.co_argcount :]]
     call = Call(code, function, dict(zip(source.co_varnames[: source.co_argcount], arguments, strict=True)) | GOING_ON)
@@ -48,6 +48,8 @@ def _out_of_line(code: Code, function: FunctionType, arguments: list[Number]) ->
 
 
 class Call(Expressions):
+    """The statements of one call of one function."""
+
     def inlined(self, function: FunctionType, arguments: list) -> Any:
         if function in SELDOM_CALLED and all(isinstance(each, Number) for each in arguments):
             return _out_of_line(self.code, function, arguments)
@@ -120,6 +122,8 @@ class Call(Expressions):
                     self.assign(each, item)
 
     def count(self, node: ast.For, name: str, start: Any, stop: Any, step: int = 1) -> None:
+        """A loop over a `range`. A short one with constant bounds is unrolled."""
+
         def turn(i: Any) -> None:
             self.variables[name] = i
             self.block(node.body)
@@ -133,7 +137,7 @@ class Call(Expressions):
             has_more = partial(apply, self.code, operator.lt if step > 0 else operator.gt)
             self.loop(node, {COUNTER: first}, lambda: has_more(self.variables[COUNTER], stop), counted_turn)
 
-        def written_out(turns: range) -> Iterator[Step]:
+        def unrolled(turns: range) -> Iterator[Step]:
             before = self.code.length
             for done, i in enumerate(turns):
                 if (self.code.length - before) * len(turns) > MOST_INSTRUCTIONS * done and len(turns) > FEW_TURNS:
@@ -144,7 +148,7 @@ class Call(Expressions):
         if isinstance(start, Number) or isinstance(stop, Number) or len(turns := range(start, stop, step)) > MOST_TURNS:
             as_a_loop(start)
         else:
-            self.in_order(written_out(turns))
+            self.in_order(unrolled(turns))
             self.variables[LIVE] = negation(self.code, self.variables[RETURNED])
 
     def loop(self, node: ast.For | ast.While, own: Variables, test: Callable[[], Any], body: Step) -> None:
@@ -169,6 +173,7 @@ class Call(Expressions):
         self.variables |= {LIVE: negation(code, self.variables[RETURNED])} | {COUNTER: before.get(COUNTER)}
 
     def groups(self, node: ast.For, name: str, runs: Any, lanes: int) -> None:
+        """The loop over `together`. Within it, each run's own number is a lane of a vector."""
         code, before = self.code, self.variables
 
         def turn(variables: Variables) -> Variables:

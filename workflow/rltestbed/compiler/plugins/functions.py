@@ -12,6 +12,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
 from numba import typeof, types
 from numba.core import compiler, ir
 from numba.core.codegen import JITCodeLibrary
@@ -70,7 +71,8 @@ def _translate(function: FunctionType, args: tuple, kernel: Layout | None) -> An
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
     flags.error_model, flags.boundscheck = "numpy", True
     flags.forceinline = function not in SELDOM_CALLED
-    flags.nrt = is_users_file(function.__code__.co_filename)  # only users' code makes arrays
+    returns_array = function.__annotations__.get("return") is np.ndarray
+    flags.nrt = returns_array or is_users_file(function.__code__.co_filename)  # no other code makes arrays
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = Fragment(target.codegen(), function.__qualname__)
     result = compiler.compile_extra(typing, target, function, args, None, flags, {}, library)
@@ -83,13 +85,9 @@ def _translate(function: FunctionType, args: tuple, kernel: Layout | None) -> An
 def _check_assignments(typed: Any) -> None:
     """Numba would silently drop the fraction of a number that is stored in a record's whole one."""
     for statement in (each for block in typed.blocks.values() for each in block.find_insts(ir.SetAttr)):
-        layout, value = (
-            getattr(typed.typemap[statement.target.name], "layout", None),
-            typed.typemap[statement.value.name],
-        )
-        if isinstance(layout, Layout) and (
-            reason := why_not_assignable(layout, statement.attr, value in types.real_domain)
-        ):
+        layout = getattr(typed.typemap[statement.target.name], "layout", None)
+        is_fraction = typed.typemap[statement.value.name] in types.real_domain
+        if isinstance(layout, Layout) and (reason := why_not_assignable(layout, statement.attr, is_fraction)):
             raise TypingError(reason, loc=statement.loc)
 
 
