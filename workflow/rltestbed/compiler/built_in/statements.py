@@ -26,7 +26,7 @@ Step = Callable[[], None]
 @cache
 def _definitions(file: str) -> dict[int, ast.FunctionDef]:
     nodes = [node for node in ast.walk(ast.parse(Path(file).read_bytes())) if isinstance(node, ast.FunctionDef)]
-    return {(node.decorator_list or [node])[0].lineno: node for node in nodes}
+    return {min([node.lineno, *(each.lineno for each in node.decorator_list)]): node for node in nodes}
 
 
 def result_of(code: Code, function: FunctionType, arguments: list) -> Any:
