@@ -39,7 +39,6 @@ class Block:
     lines: list[str] = field(default_factory=list)
     known: dict[Any, Any] = field(default_factory=dict)  # results so far, by instruction or by constant place
     loaded: dict[Any, Any] = field(default_factory=dict)  # what memory is known to hold, by place
-    last_store: tuple | None = None  # to a place that differs between lanes: that, the value, and its lines
 
     @property
     def label(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rltestbed.compiler.built_in.arithmetic import apply, cast, lane_numbers, lanes_of, reinterpreted, select
+from rltestbed.compiler.built_in.arithmetic import apply, cast, lane_numbers, lanes_of, select
 from rltestbed.compiler.built_in.code import Code, Number, vector
 
 STORED = {"f8": "double", "i8": "i64", "u8": "i64", "i4": "i32", "b1": "i8"}
@@ -56,31 +56,12 @@ def store(code: Code, place: Place, dtype: np.dtype, value: Any) -> None:
     pointers = _pointers(code, place, dtype)
     if len(pointers) == 1:
         code.effect(f"store {vector(item, lanes)} {name}, ptr {pointers[0]}, align 1")
-    elif dtype.itemsize < 8 or place.interleaved or not _joins_last_store(code, place, value):
-        first = len(code.block.lines)
+    else:
         for lane, pointer in enumerate(pointers):
-            each = code.fresh(f"extractelement {vector(item, lanes)} {name}, i64 {lane}")
+            each = code.pure(f"extractelement {vector(item, lanes)} {name}, i64 {lane}")
             code.effect(f"store {item} {each}, ptr {pointer}, align 1")
-        code.block.last_store = place, value, slice(first, len(code.block.lines))
     _forget(code, place)
     code.block.loaded[place] = value
-
-
-def _joins_last_store(code: Code, place: Place, value: Number) -> bool:
-    """If the number before this one has only just been stored, store the two together instead."""
-    if not code.block.last_store:
-        return False
-    before, earlier, lines = code.block.last_store
-    is_beside = (before.base, before.offset, before.shift + 8) == (place.base, place.offset, place.shift)
-    if not is_beside or any(" ptr " in line and "getelementptr" not in line for line in code.block.lines[lines.stop :]):
-        return False
-    del code.block.lines[lines]
-    code.block.last_store = None
-    halves = _interleaved(code, reinterpreted(code, earlier, float).name, reinterpreted(code, value, float).name)
-    for lane, pointer in enumerate(_pointers(code, before, np.dtype(float))):
-        pair = _shuffled(code, halves[lane % 2], "poison", code.lanes, [lane & ~1, lane | 1])
-        code.effect(f"store <2 x double> {pair}, ptr {pointer}, align 1")
-    return True
 
 
 def _forget(code: Code, written: Place) -> None:
@@ -142,15 +123,11 @@ def _with_neighbour(code: Code, place: Place) -> str:
     if place not in known:
         pointers = _pointers(code, replace(place, shift=first), np.dtype(float))
         pairs = [code.fresh(f"load <2 x double>, ptr {each}, align 1") for each in pointers]
-        for half, name in enumerate(_interleaved(code, _joined(code, pairs[::2], 2), _joined(code, pairs[1::2], 2))):
-            known[replace(place, shift=first + 8 * half)] = name
+        even, odd, lanes = _joined(code, pairs[::2], 2), _joined(code, pairs[1::2], 2), code.lanes
+        for half in 0, 1:
+            picks = [i + half + side for i in range(0, lanes, 2) for side in (0, lanes)]
+            known[replace(place, shift=first + 8 * half)] = _shuffled(code, even, odd, lanes, picks)
     return known[place]
-
-
-def _interleaved(code: Code, a: str, b: str) -> list[str]:
-    """a0 b0 a2 b2 ..., and a1 b1 a3 b3 ... Done twice, it changes nothing."""
-    evens = [i + side for i in range(0, code.lanes, 2) for side in (0, code.lanes)]
-    return [_shuffled(code, a, b, code.lanes, [i + half for i in evens]) for half in (0, 1)]
 
 
 def _shuffled(code: Code, a: str, b: str, length: int, picks: Any) -> str:
