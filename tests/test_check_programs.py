@@ -1,5 +1,6 @@
 """The check takes code as people have it, and leaves their files and their session alone."""
 
+import ctypes
 import random
 import subprocess
 import sys
@@ -117,6 +118,15 @@ def test_a_write_that_cannot_be_diverted_is_refused():
     Path("q.bin").write_text("real")
     result = script(("    pass", f"    import os; os.open({str(Path.cwd() / 'q.bin')!r}, os.O_WRONLY | os.O_TRUNC)"))
     assert result.verdict == "untested" and "q.bin" in result.summary and Path("q.bin").read_text() == "real"
+
+
+@pytest.mark.skipif(sys.platform != "linux" or ctypes.CDLL(None).syscall(444, 0, 0, 1) < 3, reason="needs Landlock")
+def test_c_code_cannot_replace_a_file_by_its_absolute_path():
+    (path := Path.cwd() / "q.parquet").write_text("real")
+    saving = f"    import pyarrow as pa, pyarrow.parquet as pq; pq.write_table(pa.table({{'q': Q[0]}}), {str(path)!r})"
+    result = script(("    pass", saving))
+    assert result.verdict == "untested" and "q.parquet" in result.summary and path.read_text() == "real"
+    path.write_text("the caller can still write")
 
 
 def test_a_script_with_a_class_a_helper_options_and_tuples_for_states():

@@ -17,6 +17,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from rltestbed.checking.landlock import forbid_truncating_outside
 from rltestbed.checking.scratch import Scratch, working_in_scratch
 from rltestbed.core.global_random import seeded_globals
 
@@ -155,6 +156,7 @@ def sandbox(make: Callable, seed: int, copied: list[Path]) -> Iterator[Callable[
         stack.enter_context(warnings.catch_warnings(action="ignore"))
 
         def confine() -> None:
+            forbid_truncating_outside(scratch.root)
             _thread.scratch, _thread.replacements = scratch, replacements
 
         yield confine
