@@ -18,6 +18,7 @@ from pathlib import Path
 PARTS = {
     "jobs": "whole_jobs",
     "large": "whole_jobs",
+    "plugins": "whole_jobs",
     "agents": "whole_jobs",
     "make": "whole_jobs",
     "article": "waits",

@@ -109,6 +109,13 @@ def large(bench: Bench) -> None:
     table("Short runs on many states", note, rows())
 
 
+def plugins(bench: Bench) -> None:
+    rules = list(workloads.users_rules())[: 1 if bench.quick else None]
+    for processor, variables in bench.each_processor():
+        results = measured(contenders(bench, variables, bench.commits), rules)
+        table(f"A user's rule on {processor}", "Nanoseconds a step.", (row_of(*result) for result in results))
+
+
 def agents(bench: Bench) -> None:
     note = (
         "Nanoseconds a step. Ours is a whole job, with its curves and its error against Q*. The baselines record only "

@@ -12,7 +12,8 @@ from workloads import Workload
 
 
 def prepare(workload: Workload) -> list[Work]:
-    study = build_study(Source({"seeds": 1, "experiments": {"e": workload.experiment()}}, {}))
+    config = {"seeds": 1, "plugins": list(workload.plugins), "experiments": {"e": workload.experiment()}}
+    study = build_study(Source(config, {}))
     ((job,),) = study.experiments["e"].jobs.values()
 
     def whole_job() -> io.BytesIO:

@@ -1,6 +1,7 @@
 """The work that every contender does, in the words of a config."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ class Workload(NamedTuple):
     steps: int
     discount: float = 0.9
     horizon: int = 0
+    plugins: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -80,6 +82,16 @@ def one_step_agents() -> Iterator[Workload]:
                 agent = {"learner": learner, "explore": rule} | STEP_SIZE | settings
                 for shape in (runs, steps), (1, 2_000_000):
                     yield Workload(problem, environment, agent, *shape)
+
+
+def users_rules() -> Iterator[Workload]:
+    """The example plug-in, and then UCB, the built-in that is most like it."""
+    plugin = str(Path(__file__).resolve().parents[1] / "examples" / "count_bonus.py")
+    rules = {"explore": "count_bonus", "beta": 1.0}, {"explore": "ucb"} | RULES["ucb"]
+    for rule in rules:
+        yield Workload("10 arms", {"kind": "gaussian_bandit"}, rule, 2000, 1000, plugins=(plugin,))
+    for rule in rules:
+        yield Workload("Cliff", CLIFF, {"learner": "q_learning"} | STEP_SIZE | rule, 500, 4000, plugins=(plugin,))
 
 
 def short_runs_on_many_states(states: int) -> Iterator[Workload]:
