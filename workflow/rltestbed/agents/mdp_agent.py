@@ -76,10 +76,8 @@ class MdpAgent(Agent):
         row = memory.states[state]
         row.note_change(action)
         self.rule.after_update(row, action, reward)
-        if checking():
-            self.note_strays(memory, state)
-        else:
-            self.note_change(memory, state, action, old)
+        self.note_change(memory, state, action, memory.noted_q[state, action] if checking() else old)
+        self.note_strays(memory, state)
 
     def caught_up(self, memory: Memory, state: int, action: int, change: float) -> None:
         """The same for an update that the learner had put off, and has already counted in the distance from Q*."""
@@ -93,6 +91,8 @@ class MdpAgent(Agent):
         new = memory.states[state].q[action]
         memory.note_change(state, action, old, new)
         self.learner.after_change(memory, state, action, new - old)
+        if checking():
+            memory.noted_q[state, action] = new
 
     def note_strays(self, memory: Memory, state: int) -> None:
         """A rule or learner of the user's may change any estimate of a state that it is given."""
@@ -102,4 +102,3 @@ class MdpAgent(Agent):
             for a in range(len(q)):
                 if q[a] != noted[a]:
                     self.note_change(memory, state, a, noted[a])
-                    noted[a] = q[a]

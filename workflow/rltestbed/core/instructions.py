@@ -20,9 +20,14 @@ def seldom(function: Function) -> Function:
     return function
 
 
-def together(runs: int, lanes: int) -> range:
-    """The runs' indices. Compiled, a loop over them takes `lanes` at a time, so they must not depend on each other."""
-    return range(runs)
+def groups(runs: int, size: int) -> range:
+    """The index of each group's first run."""
+    return range(0, runs, size)
+
+
+def together(first: int, size: int, runs: int) -> range:
+    """A group's indices. In built-in code a loop over them takes all at once, so they must not depend on each other."""
+    return range(first, min(first + size, runs))
 
 
 def add_to_sum(sums: np.ndarray, first: int, run: int, value: float) -> None:

@@ -23,6 +23,7 @@ from rltestbed.simulation.uncompiled import uncompiled
 BATCH_BYTES, MOST_BYTES = 2**22, 2**26  # a batch has up to the second, if it needs that to fill its lanes
 LANES = 16
 FEWEST_RUNS, MOST_ACTIONS = 4, 32  # for lanes. With more actions, vectors serve better along a row
+RUNS_IN_TURNS, MOST_BYTES_IN_TURNS = 8, 2**18
 SECONDS_BETWEEN_PAUSES = 2.0  # at the very most, as Ctrl-C is seen at a pause
 STREAMS = "agent_rng", "reward_rng", "world_rng"  # apart, so that agents are paired
 TOTALS = dict.fromkeys(("reward", "optimal", "total_reward", "total_optimal", "regret"), 0.0)
@@ -134,10 +135,16 @@ class LoopSimulation(Simulation):
         is_even = not (problem.episodic and problem.can_end) and not self.agent.works_in_bursts
         return LANES if is_possible and is_even and runs >= FEWEST_RUNS and problem.actions <= MOST_ACTIONS else 1
 
+    def _group_size(self, batch: Batch) -> int:
+        """Numba has no lanes, but runs that take turns still overlap, as long as they fit in the cache together."""
+        if self.setup.compiled and self.setup.plugin_files() and self.memory.nbytes <= MOST_BYTES_IN_TURNS:
+            return RUNS_IN_TURNS
+        return batch.runs.lanes
+
     def _play(self, batch: Batch) -> Columns:
-        memories = self.memory.repeated(len(batch.runs), lanes := batch.runs.lanes)
+        memories, size = self.memory.repeated(len(batch.runs), batch.runs.lanes), self._group_size(batch)
         parts = {"agent": self.packed, "world": self.arena.world, "runs": batch.runs, "memories": memories}
-        record = Records(object, parts | {"points": self.points, "clock": self.clock}, constants={"lanes": lanes})
+        record = Records(object, parts | {"points": self.points, "clock": self.clock}, constants={"group_size": size})
         kernel = bind(play, record, self.setup.plugin_files(), self.setup.compiled)
         q = partial(self.agent.q_tables, memories) if self.agent.has_values() else lambda: None
         stops, done = self.stops(batch), 0

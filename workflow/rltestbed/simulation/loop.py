@@ -4,7 +4,7 @@ from typing import Any
 
 from rltestbed.agents.schedule import EPISODE, STEP
 from rltestbed.core.choice import offered
-from rltestbed.core.instructions import together
+from rltestbed.core.instructions import groups, together
 
 
 def play(batch: Any, done: int, until: int, first_point: int, last_point: int, is_watched: int) -> None:
@@ -14,30 +14,54 @@ def play(batch: Any, done: int, until: int, first_point: int, last_point: int, i
     read at the end.
     """
     agent, world, points, runs, memories = batch.agent, batch.world, batch.points, batch.runs, batch.memories
-    for i in together(len(runs), batch.lanes):
-        run, memory = runs[i], memories[i]
+    for first in groups(len(runs), batch.group_size):
+        group = together(first, batch.group_size, len(runs))
         for p in range(first_point, last_point + 1):
             start = points[p - 1].t if p > first_point else done
             end = points[p].t if p < last_point else until
-            for _ in range(start, end):
+            for t in range(start, end):
                 if world.episodic:
-                    is_over = False
-                    while not is_over:
-                        step(batch, run, memory)
-                        is_over = run.ended | run.cut_off
+                    is_under_way = True
+                    while is_under_way:
+                        is_under_way = step(batch, group, t)
                 else:
-                    step(batch, run, memory)
-            if p < last_point or (is_watched and end > start):
-                agent.report(memory)
-            if p < last_point:
-                world.record(i, run, memory.squared_error, points[p])
+                    step(batch, group, t)
+            for i in group:
+                if p < last_point or (is_watched and end > start):
+                    agent.report(memories[i])
+                if p < last_point:
+                    world.record(i, runs[i], memories[i].squared_error, points[p])
 
 
-def step(batch: Any, run: Any, memory: Any) -> None:
-    agent, world = batch.agent, batch.world
-    state = world.begin_step(run)
-    if agent.reads_clock:
+def step(batch: Any, group: range, t: int) -> bool:
+    """A step of each run that is still at time t, and whether any is afterwards.
+
+    All choose before any learns, so that the processor can overlap them.
+    """
+    runs, memories, is_under_way = batch.runs, batch.memories, False
+    for i in group:
+        if not batch.world.episodic or runs[i].episodes == t:
+            act(batch, runs[i], memories[i])
+    for i in group:
+        if not batch.world.episodic or runs[i].episodes == t:
+            observe(batch, runs[i], memories[i])
+            is_under_way |= runs[i].episodes == t
+    return is_under_way
+
+
+def act(batch: Any, run: Any, memory: Any) -> None:
+    set_clock(batch, run)
+    state = batch.world.begin_step(run)
+    run.action = offered(batch.agent.act(memory, state, run.agent_rng), memory.problem.actions_in(state))
+
+
+def observe(batch: Any, run: Any, memory: Any) -> None:
+    set_clock(batch, run)
+    batch.world.step(run)
+    ended, cut_off = run.ended, run.cut_off
+    batch.agent.observe(memory, run.state, run.action, run.reward, run.next_state, ended, cut_off, run.agent_rng)
+
+
+def set_clock(batch: Any, run: Any) -> None:
+    if batch.agent.reads_clock:
         batch.clock[STEP], batch.clock[EPISODE] = run.steps + 1, run.episodes + 1
-    run.action = offered(agent.act(memory, state, run.agent_rng), memory.problem.actions_in(state))
-    world.step(run)
-    agent.observe(memory, state, run.action, run.reward, run.next_state, run.ended, run.cut_off, run.agent_rng)

@@ -114,6 +114,7 @@ LIBRARY: dict[Callable, Callable] = {
     math.exp: partial(_from_c, "exp"),
     math.log: partial(_from_c, "log"),
     instructions.checking: lambda code: False,
+    instructions.together: lambda code, group, size, runs: group,
     instructions.fraction: _fraction,
     instructions.maximum: _maximum,
     instructions.power_of_two: _power_of_two,

@@ -14,7 +14,7 @@ from rltestbed.compiler.built_in.control import RESULT, Variables, branch, repea
 from rltestbed.compiler.built_in.expressions import Expressions
 from rltestbed.compiler.built_in.group import Group
 from rltestbed.compiler.built_in.library import lane_by_lane
-from rltestbed.core.instructions import SELDOM_CALLED, together
+from rltestbed.core.instructions import SELDOM_CALLED, groups
 
 LIVE, RETURNED, COUNTER = "<live>", "<returned>", "<counter>"  # live is neither returned nor broken out of a loop
 GOING_ON = {LIVE: True, RETURNED: False}
@@ -101,11 +101,14 @@ class Call(Expressions):
                 self.variables[LIVE] = False
             case ast.While(test, body, []):
                 self.loop(node, {}, partial(self.test, test), partial(self.block, body))
-            case ast.For(ast.Name(name), ast.Call(function, bounds, []), _, []) if self.value(function) is together:
+            case ast.For(ast.Name(name), ast.Call(function, bounds, []), _, []) if self.value(function) is groups:
                 self.groups(node, name, *self.values(bounds))
             case ast.For(ast.Name(name), ast.Call(function, bounds, []), _, []) if self.value(function) is range:
                 first, *rest = self.values(bounds)
                 self.count(node, name, *([first, *rest] if rest else [0, first]))
+            case ast.For(ast.Name(name), ast.Name(members), body, []) if isinstance(self.named(members), Group):
+                self.variables[name] = self.named(members)
+                self.block(body)
             case _:
                 raise NotImplementedError(f"built-in code cannot use {ast.unparse(node)}")
 
@@ -173,7 +176,7 @@ class Call(Expressions):
         self.variables |= {LIVE: negation(code, self.variables[RETURNED])} | {COUNTER: before.get(COUNTER)}
 
     def groups(self, node: ast.For, name: str, runs: Any, lanes: int) -> None:
-        """The loop over `together`. Within it, each run's own number is a lane of a vector."""
+        """The loop over `groups`. Within it, each run's own number is a lane of a vector."""
         code, before = self.code, self.variables
 
         def turn(variables: Variables) -> Variables:

@@ -75,8 +75,12 @@ def _item(context: Any, builder: Any, signature: Any, args: tuple) -> Any:
     return builder.gep(_load(context, builder, types.voidptr, args[0]), [offset], inbounds=True)
 
 
-def _load(context: Any, builder: Any, kind: types.Type, address: Any) -> Any:
-    return context.unpack_value(builder, kind, builder.bitcast(address, context.get_data_type(kind).as_pointer()))
+def _load(context: Any, builder: Any, kind: types.Type, address: Any, is_fixed: bool = True) -> Any:
+    """LLVM vectorises a loop only if it knows that the loop's stores leave such settings and shapes alone."""
+    stored = builder.load(builder.bitcast(address, context.get_data_type(kind).as_pointer()))
+    if is_fixed:
+        stored.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return context.data_model_manager[kind].from_data(builder, stored)
 
 
 @infer_getattr
@@ -112,7 +116,7 @@ def _get(context: Any, builder: Any, struct: Struct, value: Any, name: str) -> A
     if isinstance(kind, Struct | Structs):
         return address
     if field.kind == "number":
-        return _load(context, builder, kind, address)
+        return _load(context, builder, kind, address, is_fixed=struct.layout.frozen)
     if field.kind == "row":
         shape = [_get(context, builder, struct, value, "k") if "k" in struct.fields else cgutils.intp_t(field.size)]
     else:
