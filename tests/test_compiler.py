@@ -24,6 +24,7 @@ SOFTMAX, UCB = {"explore": "softmax", "temperature": 0.5}, {"explore": "ucb", "c
 COINS = {"kind": "bernoulli_bandit", "means": [0.5, 0.5, 0.4]}  # estimates tie often
 RIVER, STAGED = {"kind": "river_swim"}, {"episodes": 6, "horizon": 20}
 STEPS, EPISODES = {"steps": 150}, {"episodes": 4, "discount": 0.95, "max_episode_steps": 60}
+BY_STEP = {"start": 1, "power": 0.1, "per": "step"}
 DISCOUNTED = STEPS | {"discount": 0.8}
 
 
@@ -48,6 +49,7 @@ CASES = {
     "moss": (COINS, {"explore": "moss"}, STEPS),
     "steps": (POLITICIAN, SOFTMAX | {"learner": "sarsa", "step_size": {"start": 1, "power": 0.7}}, DISCOUNTED),
     "episodes": on_the_cliff("q_learning"),
+    "clock": (CLIFF, epsilon(BY_STEP, learner="sarsa", step_size=BY_STEP), EPISODES | {"max_episode_steps": 999}),
     "expected": on_the_cliff("expected_sarsa"),
     "double": on_the_cliff("double_q_learning"),
     "n-step": on_the_cliff("n_step_sarsa", n=3),
@@ -146,15 +148,16 @@ pickle.dump([test_compiler.contents(case, 50) for case in {cases}], sys.stdout.b
     np.testing.assert_equal(theirs, [contents(case, 50) for case in cases])
 
 
-@pytest.mark.parametrize("case", ["steps", "traces", "psrl"])
+@pytest.mark.parametrize("case", ["clock", "traces", "psrl"])
 def test_numba_gives_a_subclass_the_numbers_of_its_built_in(case, tmp_path):
+    """Its runs take turns, though their episodes differ in length and each reads its own clock."""
     environment, agent, keys = CASES[case]
     key = "algorithm" if "algorithm" in agent else "explore"
     (parent,) = (each for each in built_in() if each.name == agent[key])
     source = f"from {parent.__module__} import {parent.__name__} as Parent\nclass Mine(Parent):\n    name = 'mine'\n"
     (plugin := tmp_path / "mine.py").write_text(source)
-    theirs = runs_of(environment, agent | {key: "mine"}, 6, plugins=[plugin], **keys)
-    for name, values in runs_of(environment, agent, 6, **keys).items():
+    theirs = runs_of(environment, agent | {key: "mine"}, 11, plugins=[plugin], **keys)
+    for name, values in runs_of(environment, agent, 11, **keys).items():
         np.testing.assert_allclose(theirs[name], values, rtol=1e-12, err_msg=name)
 
 
