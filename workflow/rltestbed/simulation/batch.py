@@ -121,7 +121,7 @@ class LoopSimulation(Simulation):
 
     def batches(self) -> Iterator[Columns]:
         count, run_bytes = self.protocol.runs, self.memory.nbytes + self.run.nbytes
-        size = max(BATCH_BYTES // run_bytes // LANES * LANES, min(MOST_BYTES // run_bytes, LANES), 1)
+        size = max(BATCH_BYTES // run_bytes // LANES, 1) * LANES if LANES * run_bytes <= MOST_BYTES else 1
         borders = {min(each, count) for each in (0, self.protocol.record_runs, self.arena.watched_runs, count)}
         for start, end in pairwise(sorted(borders)):
             for first in range(start, end, size):
