@@ -113,6 +113,12 @@ class Agent(Algorithm):
     def q_tables(self, memories: Records) -> np.ndarray:
         return memories["arms"]["q"][:, None].copy()
 
+    def counts_visits(self) -> bool:
+        return not self.plugin_files()
+
+    def visits(self, memories: Records) -> np.ndarray:
+        return memories["arms"]["n"][:, None].astype(np.int64)
+
     def settings(self) -> dict[str, Any]:
         learner = {"learner": self.learner.name, **self.learner.by_key()} if self.learner else {}
         estimator = self.estimator.by_key() if self.rule.takes_estimator else {}

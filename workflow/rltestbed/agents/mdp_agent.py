@@ -56,9 +56,6 @@ class MdpAgent(Agent):
         self.learner.add_put_off_updates(q := tables_of(memories, "q"), memories)
         return q
 
-    def counts_visits(self) -> bool:
-        return not self.plugin_files()
-
     def visits(self, memories: Records) -> np.ndarray:
         return tables_of(memories, "n").astype(np.int64)
 

@@ -8,11 +8,12 @@ from rltestbed.core.instructions import power_of_two
 
 LN2_HIGH, LN2_LOW = 0.693145751953125, 1.4286068203094173e-06  # the first has so few bits that n times it is exact
 ROUNDER = 1.5 * 2.0**52  # adding it leaves no bits for a fraction
-LOGS = np.array([-math.inf, *map(math.log, range(1, 2**12))])
+ROOT_LOGS = np.sqrt([math.nan, *map(math.log, range(1, 2**12))])
 
 
-def log_of_count(n: int) -> float:
-    return LOGS[n] if n < len(LOGS) else math.log(n)
+def root_log(n: int) -> float:
+    """√(ln n)"""
+    return ROOT_LOGS[n] if n < len(ROOT_LOGS) else math.sqrt(math.log(n))
 
 
 def exp(x: float) -> float:

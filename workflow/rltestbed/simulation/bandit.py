@@ -18,6 +18,7 @@ class BanditWorld:
     bandit: Bandit
     drift: float
     drifts: bool
+    counts_visits: bool
 
     def begin_step(self, run: Any) -> int:
         return 0
@@ -27,7 +28,8 @@ class BanditWorld:
         run.steps += 1
         run.optimal = mean == run.best_mean
         run.reward = self.bandit.pull(arm, mean, run.steps, run.reward_rng)
-        run.pulls[arm] += 1
+        if self.counts_visits:
+            run.pulls[arm] += 1
         run.total_reward += run.reward
         run.total_optimal += run.optimal
         run.regret += run.best_mean - mean
@@ -50,10 +52,11 @@ class BanditArena(Arena):
         self.bandit, self.walks, arms = bandit, {walk.first: walk for walk in bandit.walks()}, bandit.estimates()
         self.problems = np.random.Generator(np.random.PCG64([job.seed, 1]))
         settings = {"bandit": pack(bandit, changes=None, **bandit.arrays()), "drift": float(self.walks[1].drift)}
-        self.world = Records(
-            BanditWorld, settings, constants={"episodic": False, "drifts": bool(settings["drift"])}, frozen=True
+        flags = {"episodic": False, "drifts": bool(settings["drift"]), "counts_visits": not self.agent.counts_visits()}
+        self.world = Records(BanditWorld, settings, constants=flags, frozen=True)
+        self.run_fields = {"best_mean": 0.0, "means": Row(0, arms)} | (
+            {"pulls": Row(0, arms)} if flags["counts_visits"] else {}
         )
-        self.run_fields = {"best_mean": 0.0, "means": Row(0, arms), "pulls": Row(0, arms)}
         self.optimal_q = np.full((1, arms), np.nan)
         warmup = self.agent.warmup_pulls * arms if isinstance(self.agent, Agent) else 0
         self.end_of_warmup = warmup if bandit.stationary() and warmup < self.protocol.length else 0
@@ -83,12 +86,13 @@ class BanditArena(Arena):
         }
 
     def measure(self, batch: Batch, before_final: Columns, q: np.ndarray | None) -> tuple[Columns, Columns]:
-        runs, pulls = batch.runs, batch.runs["pulls"].astype(np.int64)
-        if self.bandit.means_are_drawn():
-            pulls = np.take_along_axis(pulls, np.argsort(-batch.notes["first_means"], axis=1), axis=1)
+        runs = batch.runs
+        pulls = batch.notes["visits"][:, 0] if self.agent.counts_visits() else runs["pulls"].astype(np.int64)
         kept = {"pulls": pulls}
+        if self.bandit.means_are_drawn():
+            kept["pulls"] = np.take_along_axis(pulls, np.argsort(-batch.notes["first_means"], axis=1), axis=1)
         if self.end_of_warmup and q is not None:
-            returned = _is_best(runs) & (runs["pulls"] * runs["pulls"].shape[1] > self.end_of_warmup)
+            returned = _is_best(runs) & (pulls * pulls.shape[1] > self.end_of_warmup)
             misled = batch.notes["misled"]
             kept |= {
                 "misled": misled,

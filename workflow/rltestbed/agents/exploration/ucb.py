@@ -2,7 +2,7 @@ import math
 
 from rltestbed.agents.rule import IndexRule
 from rltestbed.agents.state import State
-from rltestbed.core.exponential import log_of_count
+from rltestbed.core.exponential import root_log
 from rltestbed.core.settings import NonNegative
 
 
@@ -20,6 +20,6 @@ class UpperConfidenceBound(IndexRule):
         state.width[action] = self.c / math.sqrt(state.n[action])
 
     def scores(self, state: State) -> None:
-        root_log_t = math.sqrt(log_of_count(state.t)) if state.t > 1 else 1.0  # at first, 0 × ∞ would be undefined
+        root_log_t = root_log(max(state.t, 2))  # at first, 0 × ∞ would be undefined
         for a in range(state.k):
             state.score[a] = state.q[a] + state.width[a] * root_log_t
