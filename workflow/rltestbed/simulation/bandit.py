@@ -54,9 +54,7 @@ class BanditArena(Arena):
         settings = {"bandit": pack(bandit, changes=None, **bandit.arrays()), "drift": float(self.walks[1].drift)}
         flags = {"episodic": False, "drifts": bool(settings["drift"]), "counts_visits": not self.agent.counts_visits()}
         self.world = Records(BanditWorld, settings, constants=flags, frozen=True)
-        self.run_fields = {"best_mean": 0.0, "means": Row(0, arms)} | (
-            {"pulls": Row(0, arms)} if flags["counts_visits"] else {}
-        )
+        self.run_fields = {"best_mean": 0.0, "means": Row(0, arms), "pulls": Row(0, arms * flags["counts_visits"])}
         self.optimal_q = np.full((1, arms), np.nan)
         warmup = self.agent.warmup_pulls * arms if isinstance(self.agent, Agent) else 0
         self.end_of_warmup = warmup if bandit.stationary() and warmup < self.protocol.length else 0
