@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from helpers import CLIFF, POLITICIAN, TESTBED, epsilon, mdp, run_file, runs_of
@@ -116,6 +116,7 @@ def mdp_jobs(draw):
 
 
 @given(bandit_jobs() | mdp_jobs(), st.sampled_from([2, 5, 18]))
+@example(({"kind": "random_mdp", "states": 3, "actions": 6, "branching": 2}, {"algorithm": "psrl"}, STAGED), 5)
 def test_the_compiler_changes_no_number_on_any_shape_of_problem(job, runs):
     environment, agent, keys = job
     ours, plain = (run_file(environment, agent, runs, compiled=each, **keys) for each in (True, False))
