@@ -117,7 +117,7 @@ class Agent(Algorithm):
         return not self.plugin_files()
 
     def visits(self, memories: Records) -> np.ndarray:
-        return memories["arms"]["n"][:, None].astype(np.int64)
+        return memories["arms"]["n"][:, None]
 
     def settings(self) -> dict[str, Any]:
         learner = {"learner": self.learner.name, **self.learner.by_key()} if self.learner else {}

@@ -41,6 +41,11 @@ class Problem:
     def is_ragged(self) -> bool:
         return bool(self.action_counts.min() < self.actions)
 
+    @property
+    def reward_scale(self) -> float:
+        """The largest size of a reward, or 1 if all are 0."""
+        return max(self.highest_reward, -self.lowest_reward) or 1.0
+
     def actions_in(self, state: int) -> int:
         return self.action_counts[state] if self.is_ragged else self.actions
 
@@ -110,7 +115,7 @@ class Algorithm(Component):
     @property
     def reads_clock(self) -> bool:
         """Whether a schedule counts the run's steps or episodes."""
-        return any(isinstance(each, Schedule) and each.per != "visit" for each in self.settings().values())
+        return any(isinstance(each, Schedule) and not each.is_by_visit for each in self.settings().values())
 
     # The rest is plain Python, for the pipeline.
 

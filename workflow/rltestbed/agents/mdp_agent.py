@@ -7,7 +7,7 @@ import numpy as np
 from rltestbed.agents.agent import Agent
 from rltestbed.agents.algorithm import Memory, Problem
 from rltestbed.agents.learner import Learner, Transition
-from rltestbed.agents.state import tables_of
+from rltestbed.agents.state import stacked_rows
 from rltestbed.core.instructions import checking
 from rltestbed.core.random import Random
 from rltestbed.core.records import Records
@@ -53,11 +53,11 @@ class MdpAgent(Agent):
         self.note_strays(memory, next_state)
 
     def q_tables(self, memories: Records) -> np.ndarray:
-        self.learner.add_put_off_updates(q := tables_of(memories, "q"), memories)
+        self.learner.add_put_off_updates(q := stacked_rows(memories, "q"), memories)
         return q
 
     def visits(self, memories: Records) -> np.ndarray:
-        return tables_of(memories, "n").astype(np.int64)
+        return stacked_rows(memories, "n")
 
     def update(self, memory: Memory, state: int, action: int, target: float, reward: float) -> None:
         """Move one estimate towards a target, for a learner that counts its own `updates`."""

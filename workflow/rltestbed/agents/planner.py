@@ -27,8 +27,7 @@ class Planner(Algorithm):
                 out[s, a] = memory.q[s, a]
 
     def scale(self, problem: Problem) -> float:
-        largest_reward = max(problem.highest_reward, -problem.lowest_reward)
-        return self.reward_scale or largest_reward or 1.0
+        return self.reward_scale or problem.reward_scale
 
     def discounted_tables(self, problem: Problem) -> dict[str, Any]:
         """Q and V at R / (1 - γ)."""

@@ -11,7 +11,7 @@ from rltestbed.core.exponential import exp, log
 from rltestbed.core.settings import NonNegative, Settings, Whole, canonical
 
 UNITS = "step", "episode", "visit"
-STEP, EPISODE, VISIT = range(3)
+STEP, EPISODE = range(2)  # places on the clock
 
 
 class Schedule(Settings):
@@ -103,7 +103,7 @@ class Schedule(Settings):
         if self.over:
             return f"{start} to {end} over {self.over} {self.per}s"
         formula = f"{start} / n^{self.power:.10g}" if self.power else f"{start} × {self.decay:.10g}^(n - 1)"
-        return (f"max({end}, {formula})" if self.end else formula) + (f" by {self.per}" if self.unit != VISIT else "")
+        return (f"max({end}, {formula})" if self.end else formula) + ("" if self.is_by_visit else f" by {self.per}")
 
 
 def _at_most_one(schedule: Schedule) -> Schedule:

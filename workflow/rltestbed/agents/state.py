@@ -66,7 +66,7 @@ class RankedState(State):
             self.runner_up = runner_up
 
 
-def tables_of(memories: Records, name: str) -> np.ndarray:
+def stacked_rows(memories: Records, name: str) -> np.ndarray:
     """One row of every state, as runs × states × actions."""
     rows = memories["states"][name]
     copied = rows.view(f"V{rows[0].nbytes}").copy()  # a row at a time, which is several times quicker

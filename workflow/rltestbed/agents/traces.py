@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rltestbed.agents.algorithm import Memory, Problem
-from rltestbed.agents.state import tables_of
+from rltestbed.agents.state import stacked_rows
 from rltestbed.core.records import Records
 
 LEAST_FADING = 1e-4  # below this, new errors would lose digits in the sum
@@ -35,8 +35,8 @@ def no_traces(problem: Problem) -> dict[str, Any]:
     periods = Records(Period, {"later_sum": 0.0, "faded": 1.0, "error_sum": 0.0}, problem.states + 100)
     marks = Records(Mark, {"period": 0, "error_sum": 0.0}, problem.states)
     sums = {"fading": 1.0, "error_sum": 0.0, "overlap": 0.0, "trace_squares": 0.0}
-    scale = max(problem.highest_reward, -problem.lowest_reward) or 1.0
-    return {"periods": periods, "marks": marks, "period": 0, "oldest_period": 0, "reward_scale": scale} | sums
+    places = {"periods": periods, "marks": marks, "period": 0, "oldest_period": 0}
+    return places | {"reward_scale": problem.reward_scale} | sums
 
 
 def trace_of(memory: Memory, state: int, action: int) -> float:
@@ -96,7 +96,7 @@ def unapplied_changes(memories: Records) -> np.ndarray:
     marks, periods = memories["marks"].data.reshape(len(memories), -1), memories["periods"].data
     periods = periods.take(marks["period"] + np.arange(0, len(periods), len(periods) // len(memories))[:, None])
     errors = errors_since(marks.view(np.recarray), periods.view(np.recarray), memories["error_sum"][:, None])
-    traces = tables_of(memories, "trace")
+    traces = stacked_rows(memories, "trace")
     return traces * errors.repeat(traces.shape[2]).reshape(traces.shape)
 
 

@@ -43,6 +43,11 @@ class Arena:
         """What each run has just done."""
         raise NotImplementedError
 
+    def visits(self, batch: Batch) -> np.ndarray:
+        """How often each run took each action in each state, flat, whether the agent or the world has counted."""
+        counts = batch.notes["visits"] if self.agent.counts_visits() else batch.runs["visits"]
+        return counts.reshape(len(counts), -1).astype(np.int64)
+
     def measure(self, batch: Batch, before_final: Columns, q: np.ndarray | None) -> tuple[Columns, Columns]:
         """The finished batch's metrics, and whatever else is kept for each run."""
         raise NotImplementedError

@@ -29,7 +29,7 @@ class BanditWorld:
         run.optimal = mean == run.best_mean
         run.reward = self.bandit.pull(arm, mean, run.steps, run.reward_rng)
         if self.counts_visits:
-            run.pulls[arm] += 1
+            run.visits[arm] += 1
         run.total_reward += run.reward
         run.total_optimal += run.optimal
         run.regret += run.best_mean - mean
@@ -54,7 +54,7 @@ class BanditArena(Arena):
         settings = {"bandit": pack(bandit, changes=None, **bandit.arrays()), "drift": float(self.walks[1].drift)}
         flags = {"episodic": False, "drifts": bool(settings["drift"]), "counts_visits": not self.agent.counts_visits()}
         self.world = Records(BanditWorld, settings, constants=flags, frozen=True)
-        self.run_fields = {"best_mean": 0.0, "means": Row(0, arms), "pulls": Row(0, arms * flags["counts_visits"])}
+        self.run_fields = {"best_mean": 0.0, "means": Row(0, arms), "visits": Row(0, arms * flags["counts_visits"])}
         self.optimal_q = np.full((1, arms), np.nan)
         warmup = self.agent.warmup_pulls * arms if isinstance(self.agent, Agent) else 0
         self.end_of_warmup = warmup if bandit.stationary() and warmup < self.protocol.length else 0
@@ -84,8 +84,7 @@ class BanditArena(Arena):
         }
 
     def measure(self, batch: Batch, before_final: Columns, q: np.ndarray | None) -> tuple[Columns, Columns]:
-        runs = batch.runs
-        pulls = batch.notes["visits"][:, 0] if self.agent.counts_visits() else runs["pulls"].astype(np.int64)
+        runs, pulls = batch.runs, self.visits(batch)
         kept = {"pulls": pulls}
         if self.bandit.means_are_drawn():
             kept["pulls"] = np.take_along_axis(pulls, np.argsort(-batch.notes["first_means"], axis=1), axis=1)

@@ -66,8 +66,7 @@ class MdpArena(Arena):
     def measure(self, batch: Batch, before_final: Columns, q: np.ndarray | None) -> tuple[Columns, Columns]:
         runs, protocol, unknown = batch.runs, self.protocol, np.full(len(batch.runs), np.nan)
         metrics = per_step(runs, before_final) | dict.fromkeys(("q_error", "mean_q_error", "greedy_value"), unknown)
-        visits = batch.notes["visits"] if self.agent.counts_visits() else runs["visits"]
-        kept = {"steps": runs["steps"], "cut_offs": runs["cut_offs"], "visits": self._by_pair(visits)}
+        kept = {"steps": runs["steps"], "cut_offs": runs["cut_offs"], "visits": self._by_pair(self.visits(batch))}
         ends = unknown
         if q is not None:
             kept["q"] = q = self._by_pair(q)
