@@ -138,13 +138,14 @@ def python(code, **variables):
 
 
 @pytest.mark.parametrize("features", ["", "+avx2,+fma"])
-def test_another_processor_gives_the_same_numbers(features):
+def test_another_processor_gives_the_same_numbers_and_needs_no_numba(features):
     if features and "+avx2" not in processor()[1]:
         pytest.skip("this processor has no AVX2")
     cases = "gradient", "beta", "steps", "episodes", "psrl"
     code = f"""
 import pickle, sys, test_compiler
-pickle.dump([test_compiler.contents(case, 50) for case in {cases}], sys.stdout.buffer)"""
+pickle.dump([test_compiler.contents(case, 50) for case in {cases}], sys.stdout.buffer)
+assert "numba" not in sys.modules"""
     theirs = pickle.loads(python(code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES=features))
     np.testing.assert_equal(theirs, [contents(case, 50) for case in cases])
 
