@@ -9,6 +9,7 @@ import numpy as np
 
 Function = TypeVar("Function", bound=Callable)
 SELDOM_CALLED: set[Callable] = set()
+ONE_BY_ONE: set[Callable] = set()
 SCRATCH = {"score"}  # rows that built-in code always writes before it reads them, so that one can serve all records
 PARTS = 4
 CHECKING = ContextVar("CHECKING", default=False)
@@ -20,9 +21,23 @@ def seldom(function: Function) -> Function:
     return function
 
 
+def one_by_one(function: Function) -> Function:
+    """Runs that advance together take turns in this function, which returns nothing.
+
+    That is quicker where each has much to look up and store, or where few are concerned.
+    """
+    ONE_BY_ONE.add(function)
+    return function
+
+
 def groups(runs: int, size: int) -> range:
     """The index of each group's first run."""
     return range(0, runs, size)
+
+
+def across(length: int) -> range:
+    """A row's indices, for a loop of plain assignments to its items. In built-in code a run may take all at once."""
+    return range(length)
 
 
 def together(first: int, size: int, runs: int) -> range:

@@ -4,6 +4,7 @@ The same bytes serve compiled code, plain Python and NumPy, which sees each fiel
 """
 
 import copy
+import math
 from functools import cache, reduce
 from typing import Any, Literal, NamedTuple
 
@@ -47,14 +48,16 @@ class Layout(NamedTuple):
 
 @cache
 def _dtype(layout: Layout) -> np.dtype:
-    """Each field begins at a whole word."""
-    formats, offsets = [], [0]
+    """Each field begins at a whole word, and a row where its vectors will not lie across two cache lines."""
+    formats, offsets, end, widest = [], [], 0, 8
     for _, kind, item, size, _ in layout.fields:
         forms = {"number": item, "row": (item, (size,)), "array": (np.int64, (1 + size,))}
         formats.append(item.dtype if kind == "record" else np.dtype(forms[kind]))
-        offsets.append(offsets[-1] + -(-formats[-1].itemsize // 8) * 8)
+        alignment = 8 * math.gcd(size, 4) if kind == "row" else 8
+        offsets.append(end + -end % alignment)
+        end, widest = offsets[-1] + formats[-1].itemsize, max(widest, alignment)
     names = [field.name for field in layout.fields]
-    return np.dtype({"names": names, "formats": formats, "offsets": offsets[:-1], "itemsize": offsets[-1] or 8})
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": end + -end % widest or 8})
 
 
 class Records:

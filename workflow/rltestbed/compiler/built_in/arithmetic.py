@@ -153,5 +153,5 @@ def in_any_lane(code: Code, test: Any) -> Any:
     return truth(code, lane_bits(code, test)) if lanes_of(test) > 1 else test
 
 
-def lane_numbers(lanes: int, step: int = 1) -> Any:
-    return Number(f"<{', '.join(f'i64 {lane * step}' for lane in range(lanes))}>", int, lanes) if lanes > 1 else 0
+def lane_numbers(lanes: int) -> Number:
+    return Number(f"<{', '.join(f'i64 {lane}' for lane in range(lanes))}>", int, lanes)

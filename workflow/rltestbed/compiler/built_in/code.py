@@ -54,7 +54,8 @@ class Code:
         self.block = self.blocks[0]
         self.length = 0  # in instructions
         self.size = 0  # the same, but for those that are mostly skipped
-        self.lanes = 1
+        self.lanes = self.group_size = 1  # they differ while a group's runs go one by one
+        self.lane: Any = 0  # and then this is whose turn it is
         self.mask: Any = True  # the lanes to which the present statement applies
         self.wanted: Any = True  # the lanes that have a run, rather than padding
         self.slots: list[str] = []

@@ -64,17 +64,22 @@ def _masked(code: Code, test: Number, way: Callable[[], Variables]) -> Variables
     return variables
 
 
+def with_numbers(value: Any, change: Callable[[Number], Any]) -> Any:
+    """The value, with this change to each number in it that is known only at run time."""
+    if isinstance(value, Number):
+        return change(value)
+    if isinstance(value, tuple):
+        return _like(value, [with_numbers(each, change) for each in value])
+    if isinstance(value, Array):
+        value = replace(value, shape=with_numbers(value.shape, change))
+    if isinstance(value, Array | Record):
+        value = replace(value, place=replace(value.place, offset=with_numbers(value.place.offset, change)))
+    return value
+
+
 def _blank(value: Any, since: int = 0) -> Any:
     """The value, with zeros for the numbers that were computed from block `since` on."""
-    if isinstance(value, Number) and value.name.startswith("%v") and int(value.name[2:]) > since:
-        return value.kind(0)
-    if isinstance(value, tuple):
-        return _like(value, [_blank(each, since) for each in value])
-    if isinstance(value, Array):
-        value = replace(value, shape=_blank(value.shape, since))
-    if isinstance(value, Array | Record):
-        value = replace(value, place=replace(value.place, offset=_blank(value.place.offset, since)))
-    return value
+    return with_numbers(value, lambda x: x.kind(0) if x.name.startswith("%v") and int(x.name[2:]) > since else x)
 
 
 def _like(model: tuple, items: list) -> tuple:
@@ -118,7 +123,7 @@ def _merged(code: Code, a: Variables, b: Variables, blend: Callable) -> Variable
         assert p.base == q.base, "a variable must keep to the parts of one array or record"
         path = tuple(a for a, _ in takewhile(lambda names: names[0] == names[1], zip(p.path, q.path, strict=False)))
         offset = apply(code, operator.add, merge(p.offset, q.offset), merge(p.shift, q.shift))
-        return replace(p, path=path, offset=offset, shift=0, room=0)
+        return replace(p, path=path, offset=offset, shift=0, stretch=range(0))
 
     for one, other in (a, b), (b, a):
         if RESULT in one and RESULT not in other:

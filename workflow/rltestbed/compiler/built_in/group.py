@@ -42,11 +42,13 @@ class Group:
             with code.elsewhere(self.before):
                 base = code.pure(f"getelementptr [{size} x i8], ptr {array.base}, {self.first}")
                 self.records[array.path], self.transposed[base] = Place(base, array.path), base
-                if code.lanes > 1:
+                if code.group_size > 1:
                     code.module["transpose"], words = TRANSPOSE, size // 8
-                    self.transposed[base] = slot = code.slot(f"[{size * code.lanes} x i8]")
-                    code.effect(f"call void @transpose(ptr {slot}, ptr {base}, i64 {code.lanes}, i64 {words})")
-                    self.returns.append(f"call void @transpose(ptr {base}, ptr {slot}, i64 {words}, i64 {code.lanes})")
+                    self.transposed[base] = slot = code.slot(f"[{size * code.group_size} x i8]")
+                    code.effect(f"call void @transpose(ptr {slot}, ptr {base}, i64 {code.group_size}, i64 {words})")
+                    self.returns.append(
+                        f"call void @transpose(ptr {base}, ptr {slot}, i64 {words}, i64 {code.group_size})"
+                    )
         return self.records[array.path]
 
     def copy_of(self, code: Code, original: Place, words: int) -> Place:
@@ -54,11 +56,11 @@ class Group:
         is_scratch = original.base not in self.transposed
         path = original.path[-1:] if is_scratch else original.path
         if path not in self.copies:
-            slot, size = code.slot(f"[{words * code.lanes} x i64]"), 8 * words * code.lanes
+            slot, size = code.slot(f"[{words * code.group_size} x i64]"), 8 * words * code.group_size
             self.copies[path] = Place(slot, ("copy", *path), interleaved=True)
             if not is_scratch:
                 with code.elsewhere(self.before):
-                    base, shift = self.transposed[original.base], original.shift * code.lanes
+                    base, shift = self.transposed[original.base], original.shift * code.group_size
                     source = code.pure(f"getelementptr i8, ptr {base}, i64 {shift}")
                     code.module["memcpy"] = "declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)"
                     code.effect(f"call void @llvm.memcpy.p0.p0.i64(ptr {slot}, ptr {source}, i64 {size}, i1 false)")

@@ -13,40 +13,15 @@ from rltestbed.compiler.built_in.arithmetic import (
     both,
     cast,
     intrinsic,
-    lane_bits,
     lanes_of,
     reinterpreted,
     select,
-    truth,
 )
-from rltestbed.compiler.built_in.code import LLVM_TYPES, Code, Number, vector
-from rltestbed.compiler.built_in.control import repeat
+from rltestbed.compiler.built_in.code import Code, Number
 from rltestbed.compiler.built_in.memory import add_in_turn
 from rltestbed.compiler.built_in.objects import Array
+from rltestbed.compiler.built_in.turns import lane_by_lane
 from rltestbed.core import instructions
-
-
-def lane_by_lane(code: Code, function: str, kind: type, *arguments: Number) -> Number:
-    """Call a function of single numbers, once for each lane that is in use."""
-    returned, lanes = LLVM_TYPES[kind], lanes_of(*arguments)
-    if lanes == 1:
-        code.size += 20
-        return Number(code.call(function, returned, *arguments), kind)
-    wide, results = [cast(code, each, each.kind, lanes) for each in arguments], code.slot(vector(returned, lanes))
-    code.effect(f"store {vector(returned, lanes)} zeroinitializer, ptr {results}")
-
-    def call_first(variables: dict) -> dict:
-        left = variables["left"]
-        lane = code.call("llvm.cttz.i64", "i64", left, Number("true", bool))
-        own = [Number(code.pure(f"extractelement {each}, i64 {lane}"), each.kind) for each in wide]
-        result, target = code.call(function, returned, *own), code.pure(f"getelementptr i64, ptr {results}, i64 {lane}")
-        code.effect(f"store {returned} {result}, ptr {target}")
-        return {"left": apply(code, operator.and_, left, apply(code, operator.sub, left, 1))}
-
-    loaded = code.block.loaded
-    repeat(code, {"left": lane_bits(code, code.mask)}, lambda variables: truth(code, variables["left"]), call_first)
-    code.block.loaded = loaded
-    return Number(code.fresh(f"load {vector(returned, lanes)}, ptr {results}"), kind, lanes)
 
 
 def _from_c(name: str, code: Code, *arguments: Any) -> Number:

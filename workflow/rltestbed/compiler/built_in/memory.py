@@ -1,6 +1,7 @@
 """Loads and stores, for one run or for a vector of them."""
 
 import operator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -23,18 +24,26 @@ class Place:
     shift: int = 0
     interleaved: bool = False  # each number here is followed by its twins in the other lanes
     constant: bool = False
-    room: int = 0  # bytes from `base + offset` that are sure to exist
+    stretch: range = range(0)  # the shifts of the numbers around this one, which may be loaded with it
+    width: int = 1  # in numbers, which is more than 1 for a whole row
 
     def field(self, name: str, shift: int) -> "Place":
-        return replace(self, path=(*self.path, name), shift=self.shift + shift)
+        pair = self.stretch[shift // 16 * 2 :][:2]  # more fields are seldom wanted together
+        return replace(self, path=(*self.path, name), shift=self.shift + shift, stretch=pair)
 
     def moved(self, code: Code, index: Any, stride: Any) -> "Place":
+        if isinstance(index, range):
+            return replace(self, width=len(index))
         if not isinstance(index, Number) and not isinstance(stride, Number):
             return replace(self, shift=self.shift + index * stride)
         if lanes_of(index) > 1:  # an idle lane's index could be anything. Vectors multiply 32 bits quickest
             index = apply(code, operator.and_, select(code, code.mask, index, 0), 2**32 - 1)
         offset = apply(code, operator.add, self.offset, apply(code, operator.mul, index, stride))
-        return replace(self, offset=offset, room=0 if isinstance(stride, Number) else self.shift + stride)
+        return replace(self, offset=offset).beginning(0 if isinstance(stride, Number) else stride)
+
+    def beginning(self, size: int) -> "Place":
+        """The same place, as the first of a row or a record with so many bytes."""
+        return replace(self, stretch=range(self.shift, self.shift + size - 7, 8))
 
 
 def load(code: Code, place: Place, dtype: np.dtype) -> Number:
@@ -46,7 +55,7 @@ def load(code: Code, place: Place, dtype: np.dtype) -> Number:
 
 def store(code: Code, place: Place, dtype: np.dtype, value: Any) -> None:
     lanes = _lanes_at(code, place)
-    assert lanes == code.lanes, f"runs that advance together cannot all write {place.path}"
+    assert lanes == code.lanes * place.width, f"runs that advance together cannot all write {place.path}"
     value = cast(code, value, KINDS[dtype.kind], lanes)
     if code.mask is not True:
         value = select(code, code.mask, value, load(code, place, dtype))
@@ -68,7 +77,8 @@ def _forget(code: Code, written: Place) -> None:
     """Drop the loaded values that this store may have outdated."""
 
     def may_overlap(place: Place) -> bool:
-        is_beside = (place.base, place.offset) == (written.base, written.offset) and place.shift != written.shift
+        is_apart = not -8 * place.width < place.shift - written.shift < 8 * written.width
+        is_beside = (place.base, place.offset) == (written.base, written.offset) and is_apart
         return not is_beside and all(map(operator.eq, place.path, written.path))
 
     code.block.loaded = {place: value for place, value in code.block.loaded.items() if not may_overlap(place)}
@@ -80,32 +90,40 @@ def pointer_at(code: Code, place: Place) -> str:
 
 
 def _lanes_at(code: Code, place: Place) -> int:
-    return code.lanes if place.interleaved else lanes_of(place.offset)
+    return code.lanes if place.interleaved else lanes_of(place.offset) * place.width
 
 
 def _pointers(code: Code, place: Place, dtype: np.dtype) -> list[str]:
     """One for each lane, or a single one if the lanes' numbers lie together."""
-    spread = code.lanes if place.interleaved else 1
+    spread = code.group_size if place.interleaved else 1
     offset = apply(code, operator.mul, place.offset, spread) if spread > 1 else place.offset
-    if place.interleaved and lanes_of(offset) > 1:
-        offset = apply(code, operator.add, offset, lane_numbers(spread, dtype.itemsize))
+    if place.interleaved and (lanes_of(offset) > 1 or code.lanes == 1):
+        offset = apply(code, operator.add, offset, by_lane_number(code, dtype.itemsize))
     starts = [code.pure(f"getelementptr i8, ptr {place.base}, i64 {each}") for each in _by_lane(code, offset)]
     return [code.pure(f"getelementptr i8, ptr {start}, i64 {place.shift * spread}") for start in starts]
 
 
-def _by_lane(code: Code, x: Any) -> list[str]:
-    x = cast(code, x, int)
+def by_lane_number(code: Code, step: Any) -> Any:
+    """Each lane's number times `step`."""
+    return apply(code, operator.mul, lane_numbers(code.lanes) if code.lanes > 1 else code.lane, step)
+
+
+def _by_lane(code: Code, offset: Any) -> list[str]:
+    """The lanes' offsets leave their vector in pairs. A batch, and a table that its runs share, are far below 4 GB."""
+    x = cast(code, offset, int)
     if x.lanes == 1:
         return [x.name]
-    return [code.pure(f"extractelement {x}, i64 {lane}") for lane in range(x.lanes)]
+    narrow, paired = vector("i32", x.lanes), vector("i64", x.lanes // 2)
+    packed = code.pure(f"bitcast {narrow} {code.pure(f'trunc {x} to {narrow}')} to {paired}")
+    pairs = [code.pure(f"extractelement {paired} {_kept(code, paired, packed)}, i64 {i}") for i in range(x.lanes // 2)]
+    return [code.pure(half) for pair in pairs for half in (f"and i64 {pair}, {2**32 - 1}", f"lshr i64 {pair}, 32")]
 
 
 def _read(code: Code, place: Place, dtype: np.dtype) -> str:
     item, lanes = STORED[dtype.str[1:]], _lanes_at(code, place)
-    whole, has_neighbour = vector(item, lanes), dtype.itemsize == 8 and (place.shift & ~8) + 16 <= place.room
-    if lanes_of(place.offset) > 1 and has_neighbour and not place.interleaved:
-        half = _with_neighbour(code, place)
-        return code.pure(f"bitcast <{lanes} x double> {half} to {whole}")
+    whole, shifts = vector(item, lanes), _neighbours(place)
+    if lanes_of(place.offset) > 1 and dtype.itemsize == 8 and shifts and not place.interleaved:
+        return code.pure(f"bitcast <{lanes} x double> {_with_neighbours(code, place, shifts)} to {whole}")
     pointers, note = _pointers(code, place, dtype), ", !invariant.load !{}" * place.constant
     if len(pointers) == 1:
         return code.fresh(f"load {whole}, ptr {pointers[0]}, align 1{note}")
@@ -116,18 +134,41 @@ def _read(code: Code, place: Place, dtype: np.dtype) -> str:
     return gathered
 
 
-def _with_neighbour(code: Code, place: Place) -> str:
-    """Loads two numbers that lie side by side, for each lane. That takes no more instructions than one."""
-    place, first = replace(place, path=place.path[:-1], room=-1), place.shift & ~8  # a key that no plain load has
+def _neighbours(place: Place) -> range | None:
+    """The shifts of four or two numbers side by side, this one among them."""
+    for count in 4, 2:
+        first = (place.shift - place.stretch.start) // (8 * count) * count
+        if len(shifts := place.stretch[first : first + count]) == count and place.shift in shifts:
+            return shifts
+    return None
+
+
+def _with_neighbours(code: Code, place: Place, shifts: range) -> str:
+    """Each lane loads these numbers with one instruction, and shuffles make a vector of each."""
+    place, count = replace(place, path=place.path[:-1]), len(shifts)  # they may be different fields
     known = code.block.known if place.constant else code.block.loaded
     if place not in known:
-        pointers = _pointers(code, replace(place, shift=first), np.dtype(float))
-        pairs = [code.fresh(f"load <2 x double>, ptr {each}, align 1") for each in pointers]
-        even, odd, lanes = _joined(code, pairs[::2], 2), _joined(code, pairs[1::2], 2), code.lanes
-        for half in 0, 1:
-            picks = [i + half + side for i in range(0, lanes, 2) for side in (0, lanes)]
-            known[replace(place, shift=first + 8 * half)] = _shuffled(code, even, odd, lanes, picks)
+        pointers = _pointers(code, replace(place, shift=shifts[0]), np.dtype(float))
+        rows = [code.fresh(f"load <{count} x double>, ptr {each}, align 1") for each in pointers]
+        known |= zip([replace(place, shift=each) for each in shifts], _columns(code, rows, count), strict=True)
     return known[place]
+
+
+def _columns(code: Code, rows: list[str], count: int) -> Iterator[str]:
+    """Transposes rows of four or two floats, eight floats at a time."""
+    even, odd = (_joined(code, rows[first::2], count, 8) for first in (0, 1))
+    for column in range(count):
+        picks = [i + column % 2 + side for i in range(0, 8, 2) for side in (0, 8)]
+        parts = [_kept(code, "<8 x double>", _shuffled(code, a, b, 8, picks)) for a, b in zip(even, odd, strict=True)]
+        if count == 4:  # these hold two columns, two floats of each by turns
+            picks = [i + column // 2 * 2 + side for i in range(0, 16, 4) for side in (0, 1)]
+            parts = [_shuffled(code, a, b, 8, picks) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+        yield from _joined(code, parts, 8, len(rows))
+
+
+def _kept(code: Code, of_type: str, name: str) -> str:
+    """The same value. LLVM will not merge what makes it with what uses it, which here would take more instructions."""
+    return code.pure(f"freeze {of_type} {name}")
 
 
 def _shuffled(code: Code, a: str, b: str, length: int, picks: Any) -> str:
@@ -136,12 +177,12 @@ def _shuffled(code: Code, a: str, b: str, length: int, picks: Any) -> str:
     return code.pure(f"shufflevector {whole} {a}, {whole} {b}, <{len(picks)} x i32> <{order}>")
 
 
-def _joined(code: Code, parts: list[str], length: int) -> str:
-    """Vectors of this length, end to end."""
-    while len(parts) > 1:
+def _joined(code: Code, parts: list[str], length: int, wanted: int) -> list[str]:
+    """Vectors of this length, put end to end until they have the wanted one."""
+    while length < wanted:
         parts = [_shuffled(code, parts[i], parts[i + 1], length, range(2 * length)) for i in range(0, len(parts), 2)]
         length *= 2
-    return parts[0]
+    return parts
 
 
 def _widened(code: Code, name: str, dtype: np.dtype, lanes: int) -> Number:

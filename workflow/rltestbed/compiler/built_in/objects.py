@@ -2,6 +2,7 @@
 
 import inspect
 import operator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from hashlib import sha256
@@ -10,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from rltestbed.compiler.built_in.arithmetic import apply, both, lane_numbers, lanes_of, select, truth
+from rltestbed.compiler.built_in.arithmetic import apply, both, lanes_of, select, truth
 from rltestbed.compiler.built_in.code import Code, Number
 from rltestbed.compiler.built_in.group import Group
-from rltestbed.compiler.built_in.memory import Place, load, pointer_at, store
+from rltestbed.compiler.built_in.memory import Place, by_lane_number, load, pointer_at, store
 from rltestbed.core.instructions import SCRATCH
 from rltestbed.core.records import Field, Layout
 
@@ -94,6 +95,7 @@ class Record:
             case "record":
                 return Record(place, found.item, self.group, self.is_own and not found.item.frozen)
             case "row":
+                place = place.beginning(8 * found.size)
                 return Array(place, found.item, (self.get(code, "k") if self._field("k") else found.size,))
         return self._array(code, found, replace(place, constant=True))
 
@@ -107,19 +109,20 @@ class Record:
 
     def _place(self, code: Code, found: Field) -> Place:
         place = self.place.field(found.name, self.layout.dtype.fields[found.name][1])  # type: ignore[index]
-        is_copied = found.kind == "number" or (found.kind == "row" and code.lanes > 1)
+        is_copied = found.kind == "number" or (found.kind == "row" and code.group_size > 1)
         if self.group and is_copied and (self.is_own or found.name in SCRATCH):
             return self.group.copy_of(code, place, found.size or 1)
         return replace(place, constant=True) if self.layout.frozen else place
 
     def _array(self, code: Code, found: Field, place: Place) -> Array:
-        """An array is stored as its address and its shape."""
-        shape = tuple(load(code, place.moved(code, 1 + axis, 8), WORD) for axis in range(found.size))
-        start = Place(pointer_at(code, place), (found.name,), constant=found.read_only)
-        if self.is_own and not found.read_only and code.lanes > 1:
+        """An array is stored as its address and its shape. Those of a run's own arrays are read before its loop."""
+        with code.elsewhere(self.group.before) if self.group and self.is_own else nullcontext():
+            shape = tuple(load(code, place.moved(code, 1 + axis, 8), WORD) for axis in range(found.size))
+            start = Place(pointer_at(code, place), (found.name,), constant=found.read_only)
+        if self.is_own and not found.read_only and code.group_size > 1:
             if isinstance(found.item, Layout):
                 each = apply(code, operator.mul, shape[0], found.item.dtype.itemsize)
-                start = replace(start, offset=apply(code, operator.mul, each, lane_numbers(code.lanes)))
+                start = replace(start, offset=by_lane_number(code, each))
             else:
                 start = replace(start, interleaved=True)
         return Array(start, found.item, shape, self.group)

@@ -2,7 +2,7 @@
 
 import ast
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 from types import FunctionType
@@ -13,8 +13,8 @@ from rltestbed.compiler.built_in.code import Code, Number
 from rltestbed.compiler.built_in.control import RESULT, Variables, branch, repeat
 from rltestbed.compiler.built_in.expressions import Expressions
 from rltestbed.compiler.built_in.group import Group
-from rltestbed.compiler.built_in.library import lane_by_lane
-from rltestbed.core.instructions import SELDOM_CALLED, groups
+from rltestbed.compiler.built_in.turns import in_turns, lane_by_lane
+from rltestbed.core.instructions import ONE_BY_ONE, SELDOM_CALLED, across, groups
 
 LIVE, RETURNED, COUNTER = "<live>", "<returned>", "<counter>"  # live is neither returned nor broken out of a loop
 GOING_ON = {LIVE: True, RETURNED: False}
@@ -29,7 +29,7 @@ def _definitions(file: str) -> dict[int, ast.FunctionDef]:
     return {min([node.lineno, *(each.lineno for each in node.decorator_list)]): node for node in nodes}
 
 
-def result_of(code: Code, function: FunctionType, arguments: list) -> Any:
+def result_of(code: Code, function: FunctionType, arguments: Sequence) -> Any:
     """Inline a call, and return its value."""
     source, defaults = function.__code__, function.__defaults__ or ()
     arguments = [*arguments, *defaults[len(defaults) + len(arguments) - source.co_argcount :]]
@@ -53,6 +53,8 @@ class Call(Expressions):
     def inlined(self, function: FunctionType, arguments: list) -> Any:
         if function in SELDOM_CALLED and all(isinstance(each, Number) for each in arguments):
             return _out_of_line(self.code, function, arguments)
+        if function in ONE_BY_ONE and self.code.lanes > 1:
+            return in_turns(self.code, partial(result_of, self.code, function), tuple(arguments))
         return result_of(self.code, function, arguments)
 
     def block(self, nodes: list[ast.stmt]) -> None:
@@ -103,6 +105,8 @@ class Call(Expressions):
                 self.loop(node, {}, partial(self.test, test), partial(self.block, body))
             case ast.For(ast.Name(name), ast.Call(function, bounds, []), _, []) if self.value(function) is groups:
                 self.groups(node, name, *self.values(bounds))
+            case ast.For(ast.Name(name), ast.Call(function, bounds, []), _, []) if self.value(function) is across:
+                self.across(node, name, *self.values(bounds))
             case ast.For(ast.Name(name), ast.Call(function, bounds, []), _, []) if self.value(function) is range:
                 first, *rest = self.values(bounds)
                 self.count(node, name, *([first, *rest] if rest else [0, first]))
@@ -154,6 +158,14 @@ class Call(Expressions):
             self.in_order(unrolled(turns))
             self.variables[LIVE] = negation(self.code, self.variables[RETURNED])
 
+    def across(self, node: ast.For, name: str, length: Any) -> None:
+        """A loop along one run's rows. Each is a vector, if its length is known and small."""
+        if self.code.lanes > 1 or isinstance(length, Number) or length > MOST_TURNS:
+            self.count(node, name, 0, length)
+        else:
+            self.variables[name] = range(length)
+            self.block(node.body)
+
     def loop(self, node: ast.For | ast.While, own: Variables, test: Callable[[], Any], body: Step) -> None:
         """A number that the loop changes may come to differ between lanes. Any other value lasts for one turn."""
         code, before, inner = self.code, self.variables, [each for part in node.body for each in ast.walk(part)]
@@ -181,14 +193,14 @@ class Call(Expressions):
 
         def turn(variables: Variables) -> Variables:
             group = Group(variables[COUNTER], code.block)
-            code.lanes, first = lanes, code.begin(code.block, remembers=False)
+            code.lanes, code.group_size, first = lanes, lanes, code.begin(code.block, remembers=False)
             if lanes > 1:
                 indices = apply(code, operator.add, group.first, lane_numbers(lanes))
                 code.wanted = apply(code, operator.lt, indices, runs)
             self.after(partial(self.block, node.body), before | {name: group})
             group.before.lines.append(f"br label %{first.label}")
             group.put_back(code)
-            code.lanes, code.wanted = 1, True
+            code.lanes, code.group_size, code.wanted = 1, 1, True
             return {COUNTER: apply(code, operator.add, group.first, lanes)}
 
         repeat(code, {COUNTER: 0}, lambda variables: apply(code, operator.lt, variables[COUNTER], runs), turn)
