@@ -61,7 +61,7 @@ class Agent(Algorithm):
         state.n[action] += 1
         self.rule.after_choice(state, action)
 
-    def report(self, memory: Memory) -> None:
+    def report(self, memory: Memory, is_watched: bool) -> None:
         """The loop reads the states themselves, and is told of each change."""
 
     @property
@@ -81,14 +81,13 @@ class Agent(Algorithm):
         fields: dict[str, Any] = {"q": Row(first, most), "n": Row(0, most), "t": 1}
         fields |= {"k": 0} if problem.is_ragged else {}
         fields |= {"leader": 0, "runner_up": math.inf} if ranked else {}
-        fields |= {"tally": Row(0, most), "score": Row(0, most)}
         for part, name, value in self._own_fields(problem):
             if name in fields or name in State.__annotations__ or hasattr(State, name):
                 raise StudyError(
                     f"{file_of(type(part)) or part.name}: it keeps a number called '{name}', which is taken"
                 )
             fields[name] = value
-        fields = dict(sorted(fields.items(), key=lambda each: not isinstance(each[1], Row)))  # rows load in pairs
+        fields |= {"tally": Row(0, most), "score": Row(0, most)}
         check_size(8 * most * len(fields) * problem.states)
         return Records(RankedState if ranked else State, fields, constants={} if problem.is_ragged else {"k": most})
 

@@ -2,14 +2,11 @@
 
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
 from rltestbed.agents.algorithm import Memory, Problem
 from rltestbed.agents.estimator import Estimator
 from rltestbed.agents.rule import Rule
 from rltestbed.agents.state import State
 from rltestbed.core.random import Random
-from rltestbed.core.records import Records
 from rltestbed.core.settings import Component
 
 
@@ -44,6 +41,7 @@ class Learner(Component):
     needs_probabilities: ClassVar[bool] = False
     one_step: ClassVar[bool] = True
     assumes_determinism: ClassVar[bool] = False
+    puts_off_updates: ClassVar[bool] = False  # and so defines `catch_up` and `show`
 
     def per_action(self, initial_value: float) -> dict[str, float]:
         """Numbers to keep for each action, as `state.<name>[a]`, with their first values."""
@@ -73,8 +71,8 @@ class Learner(Component):
     def catch_up(self, agent: Any, memory: Memory, state: int) -> None:
         """Make any updates that it has put off, as this state's estimates are about to be read."""
 
-    def add_put_off_updates(self, q: np.ndarray, memories: Records) -> None:
-        """The same for a copy of the runs' tables, in plain Python."""
+    def show(self, memory: Memory) -> None:
+        """Write what each estimate would then be into a row `shown_q`, as the table is about to be read."""
 
     def after_change(self, memory: Memory, state: int, action: int, change: float) -> None:
         """Called when an estimate has changed, other than by catching up."""

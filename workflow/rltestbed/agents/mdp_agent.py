@@ -43,8 +43,8 @@ class MdpAgent(Agent):
         self.count(memory.states[state], action)
         next_state, next_action = state if ended else next_state, 0
         if self.learner.draws_next_action:  # before the update, but with the present action counted
+            self.learner.catch_up(self, memory, next_state)
             if not ended:
-                self.learner.catch_up(self, memory, next_state)
                 next_action = self.choose(memory.states[next_state], rng)
             memory.next_action = NOT_DRAWN if ended or cut_off else next_action
         transition = Transition(state, action, reward, next_state, next_action, ended, cut_off)
@@ -52,9 +52,12 @@ class MdpAgent(Agent):
         self.note_strays(memory, state)
         self.note_strays(memory, next_state)
 
+    def report(self, memory: Memory, is_watched: bool) -> None:
+        if is_watched:
+            self.learner.show(memory)
+
     def q_tables(self, memories: Records) -> np.ndarray:
-        self.learner.add_put_off_updates(q := stacked_rows(memories, "q"), memories)
-        return q
+        return stacked_rows(memories, "shown_q" if self.learner.puts_off_updates else "q")
 
     def visits(self, memories: Records) -> np.ndarray:
         return stacked_rows(memories, "n")
@@ -79,10 +82,11 @@ class MdpAgent(Agent):
     def caught_up(self, memory: Memory, state: int, action: int, change: float) -> None:
         """The same for an update that the learner had put off, and has already counted in the distance from Q*."""
         row = memory.states[state]
-        row.note_change(action)
-        self.rule.after_update(row, action, 0.0)
-        if checking():
-            memory.noted_q[state, action] += change
+        if change:
+            row.note_change(action)
+            self.rule.after_update(row, action, 0.0)
+            if checking():
+                memory.noted_q[state, action] += change
 
     def note_change(self, memory: Memory, state: int, action: int, old: float) -> None:
         new = memory.states[state].q[action]

@@ -2,6 +2,7 @@
 
 All traces fade alike, so they are stored relative to one factor, `fading`. Errors go into one sum, and reach a state's
 estimates only when those are next read. Before the factor gets too small, a new *period* starts the two afresh.
+A pair's `trace_mark` is what the sum was when it was last brought up to date, in its state's period.
 
 The curve of `q_error` needs Σ (Q - Q*)² at any time. That follows from two more sums over all pairs, with z the trace:
 `overlap` is Σ (Q - Q*)·z, and `trace_squares` is Σ z².
@@ -12,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from rltestbed.agents.algorithm import Memory, Problem
-from rltestbed.agents.state import stacked_rows
+from rltestbed.agents.state import State
+from rltestbed.core.instructions import across, one_by_one
 from rltestbed.core.records import Records
 
 LEAST_FADING = 1e-4  # below this, new errors would lose digits in the sum
@@ -24,23 +26,15 @@ class Period:
     faded: float  # from its start to that of the present period
 
 
-class Mark:
-    """When a state's estimates were last brought up to date."""
-
-    period: int
-    error_sum: float
-
-
 def no_traces(problem: Problem) -> dict[str, Any]:
     periods = Records(Period, {"later_sum": 0.0, "faded": 1.0, "error_sum": 0.0}, problem.states + 100)
-    marks = Records(Mark, {"period": 0, "error_sum": 0.0}, problem.states)
     sums = {"fading": 1.0, "error_sum": 0.0, "overlap": 0.0, "trace_squares": 0.0}
-    places = {"periods": periods, "marks": marks, "period": 0, "oldest_period": 0}
+    places = {"periods": periods, "period_of": np.zeros(problem.states, int), "period": 0, "oldest_period": 0}
     return places | {"reward_scale": problem.reward_scale} | sums
 
 
 def trace_of(memory: Memory, state: int, action: int) -> float:
-    """The state must be up to date, here and in the next two functions."""
+    """The pair must be up to date, here and in the next two functions."""
     return memory.states[state].trace[action] * memory.fading
 
 
@@ -62,45 +56,53 @@ def add_along_traces(memory: Memory, error: float) -> None:
     memory.overlap += error * memory.trace_squares
 
 
-def fade_traces(agent: Any, memory: Memory, factor: float) -> None:
+def fade_traces(agent: Any, memory: Memory, factor: float, next_state: int) -> None:
     memory.fading *= factor
     memory.overlap *= factor
     memory.trace_squares *= factor * factor
     if memory.fading < LEAST_FADING:
-        end_period(memory)
-        if memory.period == len(memory.periods) - 1:
-            forget_periods(agent, memory)
+        end_period(agent, memory)
+        apply_to_state(agent, memory, next_state)  # for `apply_to_pair`
 
 
-def errors_since(mark: Any, period: Any, error_sum: Any) -> Any:
-    """What each stored trace has yet to be multiplied by. `period` is that of the mark."""
-    return (period.error_sum - mark.error_sum) + period.later_sum + period.faded * error_sum
+def unapplied(memory: Memory, row: State, action: int, period: Period) -> float:
+    """What the errors since a pair's mark add to its estimate. `period` is that of the mark."""
+    errors = (period.error_sum - row.trace_mark[action]) + period.later_sum + period.faded * memory.error_sum
+    return errors * row.trace[action]
 
 
+@one_by_one
 def apply_to_state(agent: Any, memory: Memory, state: int) -> None:
-    row, mark = memory.states[state], memory.marks[state]
-    period = memory.periods[mark.period]
-    errors, faded = errors_since(mark, period, memory.error_sum), period.faded
-    mark.period, mark.error_sum = memory.period, memory.error_sum
+    row, period = memory.states[state], memory.periods[memory.period_of[state]]
+    for a in across(row.k):
+        row.q[a] += unapplied(memory, row, a, period)
     for a in range(row.k):
-        row.q[a] += errors * row.trace[a]
-    for a in range(row.k):
-        if errors * row.trace[a]:
-            agent.caught_up(memory, state, a, errors * row.trace[a])
-    for a in range(row.k):
-        row.trace[a] *= faded
+        agent.caught_up(memory, state, a, unapplied(memory, row, a, period))
+    for a in across(row.k):
+        row.trace[a], row.trace_mark[a] = row.trace[a] * period.faded, memory.error_sum
+    memory.period_of[state] = memory.period
 
 
-def unapplied_changes(memories: Records) -> np.ndarray:
-    """What `apply_to_state` would add to each estimate, as runs × states × actions."""
-    marks, periods = memories["marks"].data.reshape(len(memories), -1), memories["periods"].data
-    periods = periods.take(marks["period"] + np.arange(0, len(periods), len(periods) // len(memories))[:, None])
-    errors = errors_since(marks.view(np.recarray), periods.view(np.recarray), memories["error_sum"][:, None])
-    traces = stacked_rows(memories, "trace")
-    return traces * errors.repeat(traces.shape[2]).reshape(traces.shape)
+def apply_to_pair(agent: Any, memory: Memory, state: int, action: int) -> None:
+    """The state must have been up to date in the present period."""
+    row = memory.states[state]
+    change = (memory.error_sum - row.trace_mark[action]) * row.trace[action]
+    row.trace_mark[action] = memory.error_sum
+    row.q[action] += change
+    agent.caught_up(memory, state, action, change)
 
 
-def end_period(memory: Memory) -> None:
+@one_by_one
+def show_estimates(memory: Memory) -> None:
+    """This applies nothing, so that a run rounds alike however often it is watched."""
+    for state in range(len(memory.states)):
+        row, period = memory.states[state], memory.periods[memory.period_of[state]]
+        for a in across(row.k):
+            row.shown_q[a] = row.q[a] + unapplied(memory, row, a, period)
+
+
+@one_by_one
+def end_period(agent: Any, memory: Memory) -> None:
     """An old period is left behind once no further error could change its sum in floating point."""
     ending = memory.periods[memory.period]
     ending.error_sum, ending.faded = memory.error_sum, memory.fading
@@ -112,6 +114,8 @@ def end_period(memory: Memory) -> None:
         memory.periods[memory.oldest_period].faded = 0.0
         memory.oldest_period += 1
     start_period(memory)
+    if memory.period == len(memory.periods) - 1:
+        forget_periods(agent, memory)
 
 
 def is_spent(period: Period, reward_scale: float) -> bool:
@@ -126,8 +130,8 @@ def start_period(memory: Memory) -> None:
 
 def forget_periods(agent: Any, memory: Memory) -> None:
     """There is room for more periods than there are states, so this costs less than a state for each."""
-    for state in range(len(memory.marks)):
+    for state in range(len(memory.states)):
         apply_to_state(agent, memory, state)
-        memory.marks[state].period = 0
+        memory.period_of[state] = 0
     memory.period = memory.oldest_period = 0
     start_period(memory)

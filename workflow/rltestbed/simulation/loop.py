@@ -27,8 +27,8 @@ def play(batch: Any, done: int, until: int, first_point: int, last_point: int, i
                 else:
                     step(batch, group, t)
             for i in group:
-                if p < last_point or (is_watched and end > start):
-                    agent.report(memories[i])
+                if p < last_point or is_watched:
+                    agent.report(memories[i], p == last_point)
                 if p < last_point:
                     world.record(i, runs[i], memories[i].squared_error, points[p])
 

@@ -1,22 +1,21 @@
 from typing import Annotated, Any, Literal
 
-import numpy as np
 from pydantic import BeforeValidator, Field
 
 from rltestbed.agents.algorithm import Memory, Problem
 from rltestbed.agents.learner import Learner, Transition
 from rltestbed.agents.traces import (
     add_along_traces,
+    apply_to_pair,
     apply_to_state,
     fade_traces,
     no_traces,
     note_other_change,
     set_trace,
+    show_estimates,
     trace_of,
-    unapplied_changes,
 )
 from rltestbed.core.random import Random
-from rltestbed.core.records import Records
 from rltestbed.core.settings import Probability, canonical
 
 
@@ -31,6 +30,7 @@ class SarsaLambda(Learner):
     on_policy = True
     draws_next_action = True
     one_step = False
+    puts_off_updates = True
     lambda_: Probability = Field(alias="lambda")
     traces: Annotated[Literal["replacing", "accumulating", "dutch"], BeforeValidator(canonical)] = "replacing"
 
@@ -43,14 +43,14 @@ class SarsaLambda(Learner):
         return self.traces == "dutch"
 
     def per_action(self, initial_value: float) -> dict[str, float]:
-        return {"trace": 0.0}
+        return {"trace": 0.0, "trace_mark": 0.0, "shown_q": initial_value}
 
     def memory(self, problem: Problem) -> dict[str, Any]:
         return no_traces(problem) | {"q_old": 0.0}
 
     def learn(self, agent: Any, memory: Memory, last: Transition, rng: Random) -> None:
         state, action, discount = last.state, last.action, memory.problem.discount
-        self.catch_up(agent, memory, state)
+        apply_to_pair(agent, memory, state, action)
         here = memory.states[state]
         q, alpha = here.q[action], agent.estimator.rate(here.n[action])
         q_next = 0.0 if last.ended else memory.states[last.next_state].q[last.next_action]
@@ -63,7 +63,7 @@ class SarsaLambda(Learner):
         kept = 1 - alpha if self.dutch else 1.0 if self.accumulating else 0.0
         set_trace(memory, state, action, kept * trace_of(memory, state, action) + alpha)
         add_along_traces(memory, error)
-        fade_traces(agent, memory, 0.0 if last.ended or last.cut_off else discount * self.lambda_)
+        fade_traces(agent, memory, 0.0 if last.ended or last.cut_off else discount * self.lambda_, last.next_state)
 
     def catch_up(self, agent: Any, memory: Memory, state: int) -> None:
         apply_to_state(agent, memory, state)
@@ -71,8 +71,8 @@ class SarsaLambda(Learner):
     def after_change(self, memory: Memory, state: int, action: int, change: float) -> None:
         note_other_change(memory, state, action, change)
 
-    def add_put_off_updates(self, q: np.ndarray, memories: Records) -> None:
-        q += unapplied_changes(memories)
+    def show(self, memory: Memory) -> None:
+        show_estimates(memory)
 
     def updates_per_step(self, problem: Problem) -> float:
         return 3
