@@ -18,7 +18,7 @@ from rltestbed.exact.horizon import best_totals, reward_per_step, total_reward
 from rltestbed.exact.model import model_of
 from rltestbed.exact.optimal import optimum
 from rltestbed.exact.policies import greedy_values, policy_values, start_values
-from rltestbed.simulation.greedy import final_values
+from rltestbed.simulation.greedy import GreedySolver
 
 
 def best_value(environment, discount):
@@ -268,15 +268,15 @@ def test_greedy_values_are_exact_and_independent_of_their_company(seed, states, 
 def test_iteration_on_a_large_mdp_is_as_exact(ending, discount):
     model = model_of(generated(1, 700, 3, ending)[0])
     q = np.random.default_rng(0).integers(2, size=(3, model.pairs)) * 1.0
-    values, ends = final_values(model.table, q, discount)
+    values, ends = GreedySolver(model.table, discount).solve(q)
     assert values == pytest.approx([dense_value(model, row, discount) for row in q], rel=1e-8)
     assert ends.tolist() == greedy_values(model, q, discount)[1].tolist()
-    assert values[1] == final_values(model.table, q[1:2], discount, compiled=False)[0][0]
+    assert values[1] == GreedySolver(model.table, discount, compiled=False).solve(q[1:2])[0][0]
 
 
 def test_a_slow_walk_on_a_large_mdp_is_solved_instead():
     table = table_of({"kind": "random_walk", "size": 701})
-    values, ends = final_values(table, np.zeros((1, 701)), 0.999)
+    values, ends = GreedySolver(table, 0.999).solve(np.zeros((1, 701)))
     root = (1 + np.sqrt(1 - 0.999**2)) / 0.999  # V(s) = (root^s - root^-s) / (root^702 - root^-702) / γ
     assert (values[0], ends[0]) == (pytest.approx(1 / (root**351 + root**-351) / 0.999), True)
 

@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -129,11 +129,16 @@ class LoopSimulation(Simulation):
                 yield self._play(self.new_batch(first, runs, self._lanes(runs)))
 
     def _lanes(self, runs: int) -> int:
-        """How many runs advance together, in the lanes of vectors. That pays only if none often waits for another."""
+        """How many runs advance together, in the lanes of vectors."""
+        return LANES if self._suits_lanes and runs >= FEWEST_RUNS else 1
+
+    @cached_property
+    def _suits_lanes(self) -> bool:
+        """They pay only if no run often waits for another."""
         setup, problem = self.setup, self.setup.problem
         is_possible = setup.compiled and not setup.plugin_files() and not self.agent.reads_clock
         is_even = not (problem.episodic and problem.can_end) and not self.agent.works_in_bursts
-        return LANES if is_possible and is_even and runs >= FEWEST_RUNS and problem.actions <= MOST_ACTIONS else 1
+        return is_possible and is_even and problem.actions <= MOST_ACTIONS
 
     def _group_size(self, batch: Batch) -> int:
         """Numba has no lanes, but runs that take turns still overlap, as long as they fit in the cache together."""

@@ -15,33 +15,39 @@ ACCURACY = 1e-9
 MOST_SWEEPS = 200
 
 
-def final_values(table: Table, q: np.ndarray, discount: float, compiled: bool = True) -> tuple[np.ndarray, np.ndarray]:
+class GreedySolver:
     """`greedy_values`, by iteration for each run in which that can soon be shown to be as good."""
-    model = model_of(table)
-    steps, values, ends = model.transitions, np.full(len(q), np.nan), np.zeros(len(q), np.int64)
-    given = {"q": q if np.isfinite(q).all() else np.nan_to_num(q), "discount": float(discount), "start": table.start}
-    given |= {"first_pair": table.first_pair, "rewards": model.rewards, "ending": model.ending}
-    given |= {"first_step": steps.indptr, "to": steps.indices, "chance": steps.data, "can_end": int(table.can_end)}
-    chain: dict[str, np.ndarray] = {}
-    chain |= {name: np.zeros(model.states + 1, np.int32) for name in ("state", "place", "first", "leads_out")}
-    chain |= {name: np.zeros(model.states) for name in ("reward", "waiting", "waited")}
-    chain |= {"target": np.zeros(steps.nnz, np.int32), "weight": np.zeros(steps.nnz)}
-    fields = {"mdp": Records(object, given), "chain": Records(object, chain), "values": values, "ends": ends}
-    bind(_value_runs, Records(object, fields), [], compiled)()
-    if (slow := np.isnan(values)).any():
-        values[slow], ends[slow] = greedy_values(model, q[slow], discount)
-    return values, ends > 0
+
+    def __init__(self, table: Table, discount: float, compiled: bool = True) -> None:
+        self.model, self.discount, self.compiled = (model := model_of(table)), discount, compiled
+        steps = model.transitions
+        given = {"discount": float(discount), "start": table.start, "can_end": int(table.can_end)}
+        given |= {"first_pair": table.first_pair, "rewards": model.rewards, "ending": model.ending}
+        given |= {"first_step": steps.indptr, "to": steps.indices, "chance": steps.data}
+        chain: dict[str, np.ndarray] = {}
+        chain |= {name: np.zeros(model.states + 1, np.int32) for name in ("state", "place", "first", "leads_out")}
+        chain |= {name: np.zeros(model.states) for name in ("reward", "waiting", "waited")}
+        chain |= {"target": np.zeros(steps.nnz, np.int32), "weight": np.zeros(steps.nnz)}
+        self.parts = {"mdp": Records(object, given), "chain": Records(object, chain)}
+
+    def solve(self, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values, ends = np.full(len(q), np.nan), np.zeros(len(q), np.int64)
+        runs = {"q": q if np.isfinite(q).all() else np.nan_to_num(q), "values": values, "ends": ends}
+        bind(_value_runs, Records(object, self.parts | runs), [], self.compiled)()
+        if (slow := np.isnan(values)).any():
+            values[slow], ends[slow] = greedy_values(self.model, q[slow], self.discount)
+        return values, ends > 0
 
 
 def _value_runs(record: Any) -> None:
     for run in range(len(record.values)):
-        size = _greedy_chain(record.mdp, run, record.chain)
+        size = _greedy_chain(record.mdp, record.q[run], record.chain)
         record.ends[run] = _always_ends(record.chain, size) if record.mdp.can_end else 0
         if record.ends[run] >= 0:
             record.values[run] = _start_value(record.chain, size, record.mdp.discount)
 
 
-def _greedy_chain(mdp: Any, run: int, chain: Any) -> int:
+def _greedy_chain(mdp: Any, q: np.ndarray, chain: Any) -> int:
     """Lists the states that the greedy policy reaches, as they are found, with their steps. Returns how many."""
     size = steps = 0
     for s in range(len(mdp.start)):
@@ -54,12 +60,12 @@ def _greedy_chain(mdp: Any, run: int, chain: Any) -> int:
         s = chain.state[i]
         best, ties = -math.inf, 0
         for pair in range(mdp.first_pair[s], mdp.first_pair[s + 1]):
-            best = max(best, mdp.q[run, pair])
+            best = max(best, q[pair])
         for pair in range(mdp.first_pair[s], mdp.first_pair[s + 1]):
-            ties += int(mdp.q[run, pair] == best)
+            ties += int(q[pair] == best)
         reward = ending = 0.0
         for pair in range(mdp.first_pair[s], mdp.first_pair[s + 1]):
-            if mdp.q[run, pair] == best:
+            if q[pair] == best:
                 reward, ending = reward + mdp.rewards[pair] / ties, ending + mdp.ending[pair]
                 for step in range(mdp.first_step[pair], mdp.first_step[pair + 1]):
                     if chain.place[mdp.to[step]] < 0:

@@ -1,6 +1,6 @@
 """Runs on an MDP, held against its exact solution."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from rltestbed.environments.table import Table
 from rltestbed.exact.optimal import optimum
 from rltestbed.simulation import mdp_world
 from rltestbed.simulation.arena import Arena, Batch, per_step
-from rltestbed.simulation.greedy import final_values
+from rltestbed.simulation.greedy import GreedySolver
 from rltestbed.simulation.job import Job
 from rltestbed.simulation.protocol import PATH_RUNS
 from rltestbed.simulation.runfile import Columns
@@ -43,6 +43,10 @@ class MdpArena(Arena):
         self.path_times = protocol.path_times(len(self.table.actions)) if self.agent.has_values() else []
         self.watched_runs = PATH_RUNS if self.path_times else 0
 
+    @cached_property
+    def greedy(self) -> GreedySolver:
+        return GreedySolver(self.table, self.protocol.discount, self.setup.compiled)
+
     def curve_names(self, has_values: bool) -> list[str]:
         return mdp_world.curve_names(self.protocol, has_values)
 
@@ -72,7 +76,7 @@ class MdpArena(Arena):
             kept["q"] = q = self._by_pair(q)
             errors = q - self.optimal_q.ravel()[self.exists]
             metrics["q_error"] = np.sqrt(np.square(errors, out=errors).mean(axis=1))
-            metrics["greedy_value"], ends = final_values(self.table, q, protocol.discount, self.setup.compiled)
+            metrics["greedy_value"], ends = self.greedy.solve(q)
         if self.agent.has_values():
             metrics["mean_q_error"] = runs["total_q_error"] / protocol.length
             change, halfway = np.empty(kept["q"].shape, np.float32), batch.notes.get("halfway", kept["q"])
