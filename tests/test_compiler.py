@@ -32,6 +32,12 @@ def on_the_cliff(learner, **more):
     return CLIFF, epsilon(0.1, learner=learner, step_size=0.5, **more), EPISODES
 
 
+def in_a_room(learner, **more):
+    """Episodes end at other times in each run, and some are cut off."""
+    keys = {"steps": 250, "discount": 0.9, "max_episode_steps": 20}
+    return {"kind": "gridworld", "map": ["S..", "..G"]}, epsilon(0.3, learner=learner, step_size=0.5, **more), keys
+
+
 CASES = {
     "ties": (COINS, epsilon({"start": 1, "decay": 0.9}), STEPS),
     "drift": (TESTBED | {"drift": 0.1}, epsilon(0.1, step_size=0.1, unbiased=True), STEPS),
@@ -56,6 +62,8 @@ CASES = {
     "monte carlo": on_the_cliff("monte_carlo"),
     "traces": on_the_cliff("sarsa_lambda", traces="dutch", **{"lambda": 0.3}),
     "dyna": on_the_cliff("dyna_q", planning_steps=2),
+    "traces in lanes": in_a_room("sarsa_lambda", **{"lambda": 0.01}),  # which runs out of periods
+    "dyna in lanes": in_a_room("dyna_q", planning_steps=2),
     "r-max": (RIVER, {"algorithm": "r_max", "known_after": 2}, DISCOUNTED),
     "mbie": (RIVER, {"algorithm": "mbie_eb", "beta": 0.4}, DISCOUNTED),
     **{name: (RIVER, {"algorithm": name}, STAGED) for name in ("psrl", "ucbvi", "optimistic_q")},
@@ -123,7 +131,7 @@ def test_the_compiler_changes_no_number_on_any_shape_of_problem(job, runs):
     np.testing.assert_equal((list(ours.runs()), ours.curves()), (list(plain.runs()), plain.curves()))
 
 
-@pytest.mark.parametrize("case", ["ties", "drift", "window", "steps", "episodes", "traces", "psrl"])
+@pytest.mark.parametrize("case", ["ties", "drift", "window", "steps", "episodes", "traces", "traces in lanes", "psrl"])
 def test_a_run_is_the_same_alone_and_in_any_company(case):
     environment, agent, keys = CASES[case]
     many, few = runs_of(environment, agent, 300, **keys), runs_of(environment, agent, 7, record_runs=3, **keys)
@@ -141,7 +149,7 @@ def python(code, **variables):
 def test_another_processor_gives_the_same_numbers_and_needs_no_numba(features):
     if features and "+avx2" not in processor()[1]:
         pytest.skip("this processor has no AVX2")
-    cases = "gradient", "beta", "steps", "episodes", "psrl"
+    cases = "gradient", "beta", "steps", "episodes", "traces in lanes", "dyna in lanes", "psrl"
     code = f"""
 import pickle, sys, test_compiler
 pickle.dump([test_compiler.contents(case, 50) for case in {cases}], sys.stdout.buffer)
@@ -150,7 +158,7 @@ assert "numba" not in sys.modules"""
     np.testing.assert_equal(theirs, [contents(case, 50) for case in cases])
 
 
-@pytest.mark.parametrize("case", ["clock", "traces", "psrl"])
+@pytest.mark.parametrize("case", ["clock", "traces", "dyna", "psrl"])
 def test_numba_gives_a_subclass_the_numbers_of_its_built_in(case, tmp_path):
     """Its runs take turns, though their episodes differ in length and each reads its own clock."""
     environment, agent, keys = CASES[case]

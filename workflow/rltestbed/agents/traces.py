@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from rltestbed.agents.algorithm import Memory, Problem
+from rltestbed.agents.algorithm import END, Memory, Problem
 from rltestbed.agents.state import State
 from rltestbed.core.instructions import across, one_by_one
 from rltestbed.core.records import Records
@@ -62,24 +62,31 @@ def fade_traces(agent: Any, memory: Memory, factor: float, next_state: int) -> N
     memory.trace_squares *= factor * factor
     if memory.fading < LEAST_FADING:
         end_period(agent, memory)
-        apply_to_state(agent, memory, next_state)  # for `apply_to_pair`
+        if next_state != END:  # its action is chosen already, so nothing else would do this before `apply_to_pair`
+            apply_to_state(agent, memory, next_state)
 
 
-def unapplied(memory: Memory, row: State, action: int, period: Period) -> float:
-    """What the errors since a pair's mark add to its estimate. `period` is that of the mark."""
-    errors = (period.error_sum - row.trace_mark[action]) + period.later_sum + period.faded * memory.error_sum
-    return errors * row.trace[action]
+def sums_since(memory: Memory, state: int) -> tuple[float, float]:
+    """The sum at the end of the state's period, and that of all later errors on the same scale."""
+    period = memory.periods[memory.period_of[state]]
+    return period.error_sum, period.later_sum + period.faded * memory.error_sum
+
+
+def unapplied(row: State, action: int, own_sum: float, later_sum: float) -> float:
+    """What the errors since a pair's mark add to its estimate."""
+    return (own_sum - row.trace_mark[action] + later_sum) * row.trace[action]
 
 
 @one_by_one
 def apply_to_state(agent: Any, memory: Memory, state: int) -> None:
-    row, period = memory.states[state], memory.periods[memory.period_of[state]]
+    row, faded, mark = memory.states[state], memory.periods[memory.period_of[state]].faded, memory.error_sum
+    own_sum, later_sum = sums_since(memory, state)
     for a in across(row.k):
-        row.q[a] += unapplied(memory, row, a, period)
+        row.q[a] += unapplied(row, a, own_sum, later_sum)
     for a in range(row.k):
-        agent.caught_up(memory, state, a, unapplied(memory, row, a, period))
+        agent.caught_up(memory, state, a, unapplied(row, a, own_sum, later_sum))
     for a in across(row.k):
-        row.trace[a], row.trace_mark[a] = row.trace[a] * period.faded, memory.error_sum
+        row.trace[a], row.trace_mark[a] = row.trace[a] * faded, mark
     memory.period_of[state] = memory.period
 
 
@@ -96,9 +103,10 @@ def apply_to_pair(agent: Any, memory: Memory, state: int, action: int) -> None:
 def show_estimates(memory: Memory) -> None:
     """This applies nothing, so that a run rounds alike however often it is watched."""
     for state in range(len(memory.states)):
-        row, period = memory.states[state], memory.periods[memory.period_of[state]]
+        row = memory.states[state]
+        own_sum, later_sum = sums_since(memory, state)
         for a in across(row.k):
-            row.shown_q[a] = row.q[a] + unapplied(memory, row, a, period)
+            row.shown_q[a] = row.q[a] + unapplied(row, a, own_sum, later_sum)
 
 
 @one_by_one

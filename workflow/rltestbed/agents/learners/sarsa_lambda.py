@@ -2,7 +2,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from rltestbed.agents.algorithm import Memory, Problem
+from rltestbed.agents.algorithm import END, Memory, Problem
 from rltestbed.agents.learner import Learner, Transition
 from rltestbed.agents.traces import (
     add_along_traces,
@@ -63,7 +63,8 @@ class SarsaLambda(Learner):
         kept = 1 - alpha if self.dutch else 1.0 if self.accumulating else 0.0
         set_trace(memory, state, action, kept * trace_of(memory, state, action) + alpha)
         add_along_traces(memory, error)
-        fade_traces(agent, memory, 0.0 if last.ended or last.cut_off else discount * self.lambda_, last.next_state)
+        is_over = last.ended | last.cut_off
+        fade_traces(agent, memory, 0.0 if is_over else discount * self.lambda_, END if is_over else last.next_state)
 
     def catch_up(self, agent: Any, memory: Memory, state: int) -> None:
         apply_to_state(agent, memory, state)

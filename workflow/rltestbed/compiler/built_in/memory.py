@@ -33,6 +33,7 @@ class Place:
 
     def moved(self, code: Code, index: Any, stride: Any) -> "Place":
         if isinstance(index, range):
+            assert not self.interleaved, f"the numbers of {self.path} do not lie side by side"
             return replace(self, width=len(index))
         if not isinstance(index, Number) and not isinstance(stride, Number):
             return replace(self, shift=self.shift + index * stride)
