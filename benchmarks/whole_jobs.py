@@ -21,6 +21,7 @@ from workloads import Workload
 XLA_FLAGS = "", "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000"
 QUICK_JOBS = re.compile(r"10 arms, (epsilon_greedy|ucb, 2)|(Cliff|1,000 states), sarsa, epsilon_greedy, 5")
 QUICK_AGENTS = re.compile(r"psrl|Dyna maze, (sarsa_lambda|.* 5 planning)")
+ROUNDS = 7  # for planning and traces
 Timings = dict[str, Timing]
 
 
@@ -36,13 +37,13 @@ def contenders(bench: Bench, variables: Variables, commits: Iterable[str], basel
     return workers
 
 
-def measured(workers: list[Worker], chosen: Iterable[Workload]) -> Iterator[tuple[Workload, Timings]]:
+def measured(workers: list[Worker], chosen: Iterable[Workload], rounds: int = 1) -> Iterator[tuple[Workload, Timings]]:
     """The best time of each contender. One long run has no standard error, so only many runs are checked."""
     with ExitStack() as stack:
         for worker in workers:
             stack.enter_context(worker)
         for workload in chosen:
-            (_, ours), *others = found = race(workers, workload)
+            (_, ours), *others = found = race(workers, workload, rounds)
             for name, theirs in others if workload.runs > 1 else []:
                 check_agreement(f"{workload.name}: {name}", ours.results, theirs.results)
             best = dict(sorted(found, key=lambda each: -each[1].nanoseconds))
@@ -125,7 +126,7 @@ def agents(bench: Bench) -> None:
     if bench.quick:
         planners = [workload._replace(steps=workload.steps // 4) for workload in planners]
     for processor, variables in bench.each_processor():
-        results = measured(contenders(bench, variables, [OURS], "planning"), planners)
+        results = measured(contenders(bench, variables, [OURS], "planning"), planners, 1 if bench.quick else ROUNDS)
         table(f"Planning and traces on {processor}", note, (row_of(*result) for result in results))
     if bench.matching.search(workloads.UCBVI.name):
         note = (

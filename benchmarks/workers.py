@@ -34,11 +34,11 @@ class Worker(ProcessPoolExecutor):
         self.name, self.module = name, module
 
 
-def race(workers: list[Worker], workload: Any) -> list[tuple[str, Timing]]:
-    """All compile at once, and are then timed one at a time."""
+def race(workers: list[Worker], workload: Any, rounds: int = 1) -> list[tuple[str, Timing]]:
+    """All compile at once, and are then timed one at a time. Over several rounds, a busy spell spoils no one's best."""
     for preparing in [worker.submit(_prepare, worker.module, workload) for worker in workers]:
         preparing.result()
-    return [(worker.name, timing) for worker in workers for timing in worker.submit(_measure).result()]
+    return [(worker.name, timing) for worker in workers * rounds for timing in worker.submit(_measure).result()]
 
 
 def best_time(work: Work) -> Timing:
