@@ -20,7 +20,7 @@ ACTION_BITS = 32  # an action and its next state share a number, which halves th
 def no_outcomes(problem: Problem, draws: int) -> dict[str, Any]:
     return {
         "visited": Records(object, {"state": 0, "actions_tried": 0.0}, problem.states),
-        "visited_count": 0,
+        "visited_count": 0.0,
         "place_in_visited": np.full(problem.states, NEW),
         "outcomes": Records(object, {"move": 0, "reward": 0.0}, problem.states * problem.actions),
         "draws": np.zeros(draws),
@@ -39,7 +39,7 @@ def remember(memory: Memory, state: int, action: int, reward: float, next_state:
 @one_by_one
 def add_pair(memory: Memory, state: int, action: int) -> None:
     if memory.place_in_visited[state] == NEW:
-        memory.place_in_visited[state] = memory.visited_count
+        memory.place_in_visited[state] = int(memory.visited_count)
         memory.visited_count += 1
     entry = memory.visited[memory.place_in_visited[state]]
     memory.states[state].outcome_place[action] = state * memory.problem.actions + entry.actions_tried
@@ -53,7 +53,7 @@ def draw_pairs(memory: Memory, rng: Random) -> None:
     for i in range(len(memory.draws)):
         u = memory.draws[i]  # its whole part picks the state, and its fraction the action
         entry = memory.visited[int(u)]
-        place = entry.state * memory.problem.actions + int((u - int(u)) * entry.actions_tried)
+        place = entry.state * memory.problem.actions + int((u - np.floor(u)) * entry.actions_tried)
         memory.drawn_states[i], memory.drawn_places[i] = entry.state, place
 
 

@@ -83,6 +83,7 @@ LIBRARY: dict[Callable, Callable] = {
     **{kind: partial(cast, kind=kind) for kind in (int, float, np.uint64)},
     np.int64: partial(cast, kind=int),
     math.sqrt: lambda code, x: intrinsic(code, "sqrt", x),
+    np.floor: lambda code, x: intrinsic(code, "floor", x),
     math.copysign: lambda code, x, sign: intrinsic(code, "copysign", x, sign),
     math.isnan: lambda code, x: apply(code, operator.ne, x, x),
     math.frexp: _frexp,
