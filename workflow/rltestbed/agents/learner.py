@@ -41,7 +41,7 @@ class Learner(Component):
     needs_probabilities: ClassVar[bool] = False
     one_step: ClassVar[bool] = True
     assumes_determinism: ClassVar[bool] = False
-    puts_off_updates: ClassVar[bool] = False  # and so defines `catch_up` and `show`
+    puts_off_updates: ClassVar[bool] = False  # and so defines `catch_up` and `show_table`
 
     def per_action(self, initial_value: float) -> dict[str, float]:
         """Numbers to keep for each action, as `state.<name>[a]`, with their first values."""
@@ -71,7 +71,7 @@ class Learner(Component):
     def catch_up(self, agent: Any, memory: Memory, state: int) -> None:
         """Make any updates that it has put off, as this state's estimates are about to be read."""
 
-    def show(self, memory: Memory) -> None:
+    def show_table(self, memory: Memory) -> None:
         """Write what each estimate would then be into a row `shown_q`, as the table is about to be read."""
 
     def after_change(self, memory: Memory, state: int, action: int, change: float) -> None:

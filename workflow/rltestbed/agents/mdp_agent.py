@@ -54,7 +54,7 @@ class MdpAgent(Agent):
 
     def report(self, memory: Memory, is_watched: bool) -> None:
         if is_watched:
-            self.learner.show(memory)
+            self.learner.show_table(memory)
 
     def q_tables(self, memories: Records) -> np.ndarray:
         return stacked_rows(memories, "shown_q" if self.learner.puts_off_updates else "q")

@@ -72,7 +72,7 @@ class SarsaLambda(Learner):
     def after_change(self, memory: Memory, state: int, action: int, change: float) -> None:
         note_other_change(memory, state, action, change)
 
-    def show(self, memory: Memory) -> None:
+    def show_table(self, memory: Memory) -> None:
         show_estimates(memory)
 
     def updates_per_step(self, problem: Problem) -> float:

@@ -1,7 +1,6 @@
 """Loads and stores, for one run or for a vector of them."""
 
 import operator
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from rltestbed.compiler.built_in.arithmetic import apply, cast, lane_numbers, lanes_of, select
 from rltestbed.compiler.built_in.code import Code, Number, vector
+from rltestbed.compiler.built_in.shuffles import columns, offsets_by_lane, shuffled
 
 STORED = {"f8": "double", "i8": "i64", "u8": "i64", "i4": "i32", "b1": "i8"}
 KINDS = {"f": float, "i": int, "u": np.uint64, "b": bool}
@@ -100,24 +100,13 @@ def _pointers(code: Code, place: Place, dtype: np.dtype) -> list[str]:
     offset = apply(code, operator.mul, place.offset, spread) if spread > 1 else place.offset
     if place.interleaved and (lanes_of(offset) > 1 or code.lanes == 1):
         offset = apply(code, operator.add, offset, by_lane_number(code, dtype.itemsize))
-    starts = [code.pure(f"getelementptr i8, ptr {place.base}, i64 {each}") for each in _by_lane(code, offset)]
+    starts = [code.pure(f"getelementptr i8, ptr {place.base}, i64 {each}") for each in offsets_by_lane(code, offset)]
     return [code.pure(f"getelementptr i8, ptr {start}, i64 {place.shift * spread}") for start in starts]
 
 
 def by_lane_number(code: Code, step: Any) -> Any:
     """Each lane's number times `step`."""
     return apply(code, operator.mul, lane_numbers(code.lanes) if code.lanes > 1 else code.lane, step)
-
-
-def _by_lane(code: Code, offset: Any) -> list[str]:
-    """The lanes' offsets leave their vector in pairs. A batch, and a table that its runs share, are far below 4 GB."""
-    x = cast(code, offset, int)
-    if x.lanes == 1:
-        return [x.name]
-    narrow, paired = vector("i32", x.lanes), vector("i64", x.lanes // 2)
-    packed = code.pure(f"bitcast {narrow} {code.pure(f'trunc {x} to {narrow}')} to {paired}")
-    pairs = [code.pure(f"extractelement {paired} {_kept(code, paired, packed)}, i64 {i}") for i in range(x.lanes // 2)]
-    return [code.pure(half) for pair in pairs for half in (f"and i64 {pair}, {2**32 - 1}", f"lshr i64 {pair}, 32")]
 
 
 def _read(code: Code, place: Place, dtype: np.dtype) -> str:
@@ -151,39 +140,8 @@ def _with_neighbours(code: Code, place: Place, shifts: range) -> str:
     if place not in known:
         pointers = _pointers(code, replace(place, shift=shifts[0]), np.dtype(float))
         rows = [code.fresh(f"load <{count} x double>, ptr {each}, align 1") for each in pointers]
-        known |= zip([replace(place, shift=each) for each in shifts], _columns(code, rows, count), strict=True)
+        known |= zip([replace(place, shift=each) for each in shifts], columns(code, rows, count), strict=True)
     return known[place]
-
-
-def _columns(code: Code, rows: list[str], count: int) -> Iterator[str]:
-    """Transposes rows of four or two floats, eight floats at a time."""
-    even, odd = (_joined(code, rows[first::2], count, 8) for first in (0, 1))
-    for column in range(count):
-        picks = [i + column % 2 + side for i in range(0, 8, 2) for side in (0, 8)]
-        parts = [_kept(code, "<8 x double>", _shuffled(code, a, b, 8, picks)) for a, b in zip(even, odd, strict=True)]
-        if count == 4:  # these hold two columns, two floats of each by turns
-            picks = [i + column // 2 * 2 + side for i in range(0, 16, 4) for side in (0, 1)]
-            parts = [_shuffled(code, a, b, 8, picks) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-        yield from _joined(code, parts, 8, len(rows))
-
-
-def _kept(code: Code, of_type: str, name: str) -> str:
-    """The same value. LLVM will not merge what makes it with what uses it, which here would take more instructions."""
-    return code.pure(f"freeze {of_type} {name}")
-
-
-def _shuffled(code: Code, a: str, b: str, length: int, picks: Any) -> str:
-    """The floats at these positions in two vectors, taken as one."""
-    whole, order = f"<{length} x double>", ", ".join(f"i32 {pick}" for pick in picks)
-    return code.pure(f"shufflevector {whole} {a}, {whole} {b}, <{len(picks)} x i32> <{order}>")
-
-
-def _joined(code: Code, parts: list[str], length: int, wanted: int) -> list[str]:
-    """Vectors of this length, put end to end until they have the wanted one."""
-    while length < wanted:
-        parts = [_shuffled(code, parts[i], parts[i + 1], length, range(2 * length)) for i in range(0, len(parts), 2)]
-        length *= 2
-    return parts
 
 
 def _widened(code: Code, name: str, dtype: np.dtype, lanes: int) -> Number:
@@ -199,7 +157,7 @@ def add_in_turn(code: Code, place: Place, value: Number, width: int) -> None:
     row, (pointer,) = f"<{width} x double>", _pointers(code, place, np.dtype(float))
     total = code.fresh(f"load {row}, ptr {pointer}, align 1")
     for first in range(0, value.lanes, width):
-        stretch = _shuffled(code, value.name, "poison", value.lanes, range(first, first + width))
+        stretch = shuffled(code, value.name, "poison", value.lanes, range(first, first + width))
         total = code.pure(f"fadd {row} {total}, {stretch}")
     code.effect(f"store {row} {total}, ptr {pointer}, align 1")
     _forget(code, place)
