@@ -30,9 +30,10 @@ def in_turns(code: Code, body: Callable[[tuple], Any], arguments: tuple) -> None
     start, code.lanes, code.block.loaded = code.length, 1, {}
     with code.masked(True):
         for lane in range(lanes) if mask is True else ():
-            if code.length - start <= MOST_UNROLLED * lane:
-                turn(lane)
-                left -= 1 << lane
+            if code.length - start > MOST_UNROLLED * lane:
+                break
+            turn(lane)
+            left -= 1 << lane
         if left:
             repeat(code, {"left": left}, lambda variables: truth(code, variables["left"]), first_of)
     code.lanes, code.lane = lanes, 0
