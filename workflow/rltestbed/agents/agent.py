@@ -61,7 +61,7 @@ class Agent(Algorithm):
         state.n[action] += 1
         self.rule.after_choice(state, action)
 
-    def report(self, memory: Memory, is_watched: bool) -> None:
+    def report(self, memory: Memory) -> None:
         """The loop reads the states themselves, and is told of each change."""
 
     @property

@@ -101,8 +101,11 @@ class Algorithm(Component):
     def values(self, memory: Memory, out: np.ndarray) -> None:
         """Write the Q table into `out[state, action]`."""
 
-    def report(self, memory: Memory, is_watched: bool) -> None:
-        """Bring the table's distance from Q* up to date, and if it `is_watched`, what `q_tables` reads."""
+    def show_table(self, memory: Memory) -> None:
+        """Called before `q_tables` is read, for what `report` leaves undone."""
+
+    def report(self, memory: Memory) -> None:
+        """Bring what the loop knows of the table up to date."""
         self.values(memory, memory.reported_q)
         total = 0.0
         for s in range(len(memory.reported_q)):

@@ -7,7 +7,6 @@ import numpy as np
 from rltestbed.agents.agent import Agent
 from rltestbed.agents.algorithm import Memory, Problem
 from rltestbed.agents.learner import Learner, Transition
-from rltestbed.agents.state import stacked_rows
 from rltestbed.core.instructions import checking
 from rltestbed.core.random import Random
 from rltestbed.core.records import Records
@@ -43,7 +42,7 @@ class MdpAgent(Agent):
         self.count(memory.states[state], action)
         next_state, next_action = state if ended else next_state, 0
         if self.learner.draws_next_action:  # before the update, but with the present action counted
-            self.learner.catch_up(self, memory, next_state)
+            self.learner.catch_up(self, memory, next_state)  # after an ending too, as all lanes together are quicker
             if not ended:
                 next_action = self.choose(memory.states[next_state], rng)
             memory.next_action = NOT_DRAWN if ended or cut_off else next_action
@@ -52,15 +51,14 @@ class MdpAgent(Agent):
         self.note_strays(memory, state)
         self.note_strays(memory, next_state)
 
-    def report(self, memory: Memory, is_watched: bool) -> None:
-        if is_watched:
-            self.learner.show_table(memory)
+    def show_table(self, memory: Memory) -> None:
+        self.learner.show_table(memory)
 
     def q_tables(self, memories: Records) -> np.ndarray:
-        return stacked_rows(memories, "shown_q" if self.learner.puts_off_updates else "q")
+        return _stacked_rows(memories, "shown_q" if self.learner.puts_off_updates else "q")
 
     def visits(self, memories: Records) -> np.ndarray:
-        return stacked_rows(memories, "n")
+        return _stacked_rows(memories, "n")
 
     def update(self, memory: Memory, state: int, action: int, target: float, reward: float) -> None:
         """Move one estimate towards a target, for a learner that counts its own `updates`."""
@@ -103,3 +101,10 @@ class MdpAgent(Agent):
             for a in range(len(q)):
                 if q[a] != noted[a]:
                     self.note_change(memory, state, a, noted[a])
+
+
+def _stacked_rows(memories: Records, name: str) -> np.ndarray:
+    """One row of every state, as runs × states × actions."""
+    rows = memories["states"][name]
+    copied = rows.view(f"V{rows[0].nbytes}").copy()  # a row at a time, which is several times quicker
+    return copied.view(float).reshape(len(memories), -1, rows.shape[1])

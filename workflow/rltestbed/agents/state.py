@@ -8,7 +8,6 @@ import numpy as np
 from rltestbed.core.choice import among_equals, argmax, largest
 from rltestbed.core.instructions import maximum
 from rltestbed.core.random import Random
-from rltestbed.core.records import Records
 
 
 class State:
@@ -64,10 +63,3 @@ class RankedState(State):
             for a in range(self.k):
                 runner_up = maximum(runner_up, -math.inf if a == leader else q[a])
             self.runner_up = runner_up
-
-
-def stacked_rows(memories: Records, name: str) -> np.ndarray:
-    """One row of every state, as runs × states × actions."""
-    rows = memories["states"][name]
-    copied = rows.view(f"V{rows[0].nbytes}").copy()  # a row at a time, which is several times quicker
-    return copied.view(float).reshape(len(memories), -1, rows.shape[1])

@@ -27,10 +27,13 @@ def play(batch: Any, done: int, until: int, first_point: int, last_point: int, i
                 else:
                     step(batch, group, t)
             for i in group:
-                if p < last_point or is_watched:
-                    agent.report(memories[i], p == last_point)
+                if p < last_point or (is_watched and end > start):
+                    agent.report(memories[i])
                 if p < last_point:
                     world.record(i, runs[i], memories[i].squared_error, points[p])
+        if is_watched:
+            for i in group:
+                agent.show_table(memories[i])
 
 
 def step(batch: Any, group: range, t: int) -> bool:
